@@ -1,0 +1,50 @@
+"""Matching the names people type to the names in their data."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+from pairmark.errors import InputError
+
+
+def fold(name: object) -> str:
+    """The form in which two names that differ only in letter case or spacing are equal."""
+    return " ".join(str(name).split()).casefold()
+
+
+def examples(names: Iterable[object], most: int = 5) -> str:
+    """The first few names, quoted, for a message."""
+    listed = [repr(str(name)) for name in names]
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest
+
+
+def match_names(wanted: Iterable[object], available: Iterable[object]) -> dict[str, str]:
+    """Map each wanted name to its spelling in the data, leaving out those that are absent.
+
+    An exact match wins. Otherwise case and spacing are ignored, unless that fits several names.
+    """
+    exact = dict.fromkeys(map(str, available))
+    names = [str(name) for name in wanted]
+    folded: dict[str, list[str]] = {}
+    if any(name not in exact for name in names):
+        for name in exact:
+            folded.setdefault(fold(name), []).append(name)
+    matches = {}
+    for name in names:
+        fits = [name] if name in exact else folded.get(fold(name), [])
+        if len(fits) > 1:
+            raise InputError(f"{name!r} could mean any of {examples(fits)}. Spell it as in the data.")
+        if fits:
+            matches[name] = fits[0]
+    return matches
+
+
+def find_name(name: object, available: Sequence[object], what: str, where: str) -> str:
+    """The data's spelling of one required name, or an error that suggests the nearest."""
+    found = match_names([name], available)
+    if found:
+        return found[str(name)]
+    spellings = {fold(known): str(known) for known in available}
+    nearest = difflib.get_close_matches(fold(name), spellings, n=1)
+    hint = f"Did you mean {spellings[nearest[0]]!r}?" if nearest else f"It has {examples(available, 8)}."
+    raise InputError(f"There is no {what} {str(name)!r} in {where}. {hint if len(available) else ''}".strip())

@@ -1,0 +1,14 @@
+"""The record of what an analysis did not use."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Things left out for one reason. Reports show only the count of samples, never their ids."""
+
+    what: Literal["samples", "features", "columns", "values", "outcomes", "panel members"]
+    reason: str
+    count: int
+    names: tuple[str, ...] = ()
