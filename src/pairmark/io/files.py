@@ -1,0 +1,127 @@
+"""Opening files: size limits, gzip, text encodings, and what to say when a file is damaged."""
+
+import gzip
+import io
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pairmark.errors import InputError
+from pairmark.memory import require_memory
+
+MAX_TEXT_BYTES = 32 * 10**9
+MAX_WHOLE_BYTES = 4 * 10**9
+MAX_LINE_CHARACTERS = 64 * 10**6
+MAX_CELLS = 4 * 10**9
+_HEAD_BYTES = 2**22
+_SIGNATURES = {b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel", b"PAR1": "parquet", b"\x89HDF": "h5ad"}
+
+
+def is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    """Report any failure of a third-party reader as a fault of the file; each has its own exceptions."""
+    try:
+        yield
+    except InputError:
+        raise
+    except PermissionError as error:
+        raise InputError(f"{name} may not be read. Check its permissions, or close it elsewhere.") from error
+    except UnicodeError as error:
+        raise InputError(f"{name} is damaged or mixes text encodings. Save it again as UTF-8.") from error
+    except MemoryError as error:
+        raise InputError(f"{name} does not fit in memory. Use a larger machine or fewer columns.") from error
+    except Exception as error:
+        raise InputError(
+            f"{name} cannot be read as {kind}; it may be cut off or damaged ({str(error).strip()[:200]}). "
+            "Download or export it again."
+        ) from error
+
+
+def file_kind(path: Path) -> str:
+    """What the file's first bytes say it is, since names are often wrong (text saved as .xls)."""
+    with reading(path.name, "a file"):
+        if not path.exists():
+            raise InputError(f"There is no file {path}. Check the path and its spelling.")
+        if not path.is_file():
+            raise InputError(f"{path} is a folder or a stream, not a file. Name the data file itself.")
+        with path.open("rb") as stream:
+            start = stream.read(4)
+    return "gzip" if start[:2] == b"\x1f\x8b" else _SIGNATURES.get(start, "text")
+
+
+def check_expanded_size(name: str, size: float, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{name} expands to more than the limit of {limit / 1e9:g} GB. Split the file.")
+
+
+def check_cells(name: str, cells: float, bytes_per_cell: int = 16) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(f"{name} holds about {cells:,.0f} values; the limit is {MAX_CELLS:,}. Split it.")
+    require_memory(cells * bytes_per_cell, f"Reading {name}", "Use a larger machine or fewer columns.")
+
+
+@dataclass(frozen=True)
+class Text:
+    """Text that can be read more than once. `size` is in bytes, and an estimate for gzip."""
+
+    name: str
+    open_bytes: Callable[[], Any]
+    encoding: str
+    head: str
+    size: float
+
+    def open(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(self.open_bytes(), encoding=self.encoding)
+
+    def lines(self) -> list[str]:
+        """Every line, for formats that are read whole."""
+        check_expanded_size(self.name, self.size, MAX_WHOLE_BYTES)
+        require_memory(4 * self.size, f"Reading {self.name}", "Use a larger machine.")
+        blocks, size = [], 0
+        with reading(self.name, "text"), self.open() as stream:
+            while block := stream.read(_HEAD_BYTES):
+                size += len(block)
+                check_expanded_size(self.name, size, MAX_WHOLE_BYTES)
+                blocks.append(block)
+        return "".join(blocks).split("\n")
+
+    def marker(self, lines: list[str], *starts: str) -> int:
+        """Where the line that a format requires is."""
+        for number, line in enumerate(lines):
+            if line.startswith(starts):
+                return number
+        raise InputError(f"{self.name} has no line {starts[0]}, so it may be cut off. Download it again.")
+
+    def section(self, lines: list[str], start: int, stop: int) -> "Text":
+        """Some of the lines, as a text of their own."""
+        content = "\n".join(lines[start:stop]).encode()
+        return Text(self.name, lambda: io.BytesIO(content), "utf-8", "", len(content))
+
+
+def open_text(path: Path) -> Text:
+    from charset_normalizer import from_bytes
+
+    zipped = file_kind(path) == "gzip"
+    with reading(path.name, "gzip" if zipped else "text"), path.open("rb") as raw:
+        head = (gzip.GzipFile(fileobj=raw) if zipped else raw).read(_HEAD_BYTES)
+        size = path.stat().st_size * len(head) / max(raw.tell(), 1)
+    check_expanded_size(path.name, size, MAX_TEXT_BYTES)
+    if len(head) == _HEAD_BYTES:
+        head = head.rstrip(bytes(range(128, 256)))  # the cut may have split a character
+    match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None or "\0" in str(match):
+        raise InputError(
+            f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252, nor Excel, Parquet or h5ad. "
+            "Export it again as CSV in UTF-8."
+        )
+    if not str(match).strip("\ufeff \t\r\n"):
+        raise InputError(f"{path.name} is empty. Download or export it again.")
+    encoding = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+    return Text(path.name, lambda: gzip.open(path) if zipped else path.open("rb"), encoding, str(match), size)

@@ -1,0 +1,154 @@
+"""CSV, TSV and their relatives."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from pairmark.errors import InputError
+from pairmark.io import files
+from pairmark.io.cells import cell_text, evident_decimal
+from pairmark.io.files import Text, check_cells, check_expanded_size, reading
+from pairmark.io.table import PREVIEW_ROWS, Table, filled_width, find_header, tidy
+
+# Rarer spellings of missing take the slower path; each one listed here costs time in every column.
+_COMMON_MISSING = ["", "NA", "NaN", "nan", "N/A", "#N/A", "null"]
+# Above this, correctly rounded parsing would double the time. It differs only beyond 15 digits.
+_EXACT_BELOW_BYTES = 2**24
+_PREVIEW_CHARACTERS = 2**20
+_WIDE = 10_000
+
+
+class _Metered(io.TextIOBase):
+    """Counts what pandas reads, so that size and short rows are checked without a second pass."""
+
+    def __init__(self, stream: io.TextIOWrapper, name: str, separator: str) -> None:
+        self.stream, self.file_name, self.separator = stream, name, separator
+        self.characters = self.separators = 0
+
+    def read(self, size: int | None = -1) -> str:
+        block = self.stream.read(size)
+        self.characters += len(block)
+        self.separators += block.count(self.separator)
+        check_expanded_size(self.file_name, self.characters, files.MAX_TEXT_BYTES)
+        if "\0" in block:
+            raise InputError(f"{self.file_name} holds binary data among its text. Export it again.")
+        return block
+
+
+def read_delimited(text: Text, decimal: str | None, separator: str | None = None, above: int = 0) -> Table:
+    """`above` counts the file's lines before `text`, when that is a section of it."""
+    with reading(text.name, "a table"):
+        lines = _first_lines(text)
+        separator = separator or _find_separator(lines)
+        preview = [list(map(cell_text, row)) for row in _split(lines, separator)]
+        top = find_header(preview, text.name)
+        header, body = preview[top][: filled_width(preview[top])], preview[top + 1 :]
+        width = max(map(len, preview[top:]))
+        check_cells(text.name, text.size * sum(map(len, preview)) / sum(map(len, lines)))
+        seen = [cell for row in body for cell in row[1:200]]
+        decimal = decimal or evident_decimal(seen)
+        if decimal is None and separator == ";" and any(re.fullmatch(r"-?\d+,\d+", cell) for cell in seen):
+            decimal = ","
+        exact = text.size < _EXACT_BELOW_BYTES
+
+        def parse(**options: Any) -> tuple[pd.DataFrame, int]:
+            with _below_header(text, separator, top) as stream:
+                metered = _Metered(stream, text.name, separator)
+                frame = pd.read_csv(
+                    metered,
+                    sep=separator,
+                    header=None,
+                    names=range(width),
+                    index_col=False,
+                    skip_blank_lines=False,
+                    skipinitialspace=True,
+                    keep_default_na=False,
+                    low_memory=width < _WIDE,
+                    **options,
+                )
+            frame.index += above + top + 2
+            return frame, metered.separators
+
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+                # A converter, because a dtype dict makes pandas rebuild every column.
+                cells, separators = parse(
+                    converters={0: str},
+                    na_values=_COMMON_MISSING,
+                    decimal="," if decimal == "," != separator else ".",
+                    float_precision="round_trip" if exact else None,
+                )
+        except pd.errors.ParserError:
+            _refuse_ragged(text, separator, top, len(header), above)
+            raise
+        filled = [row for row in body if any(row)]
+        if all(len(row) > len(header) for row in filled) and any(row[len(header)] for row in filled):
+            header = ["", *header]  # R names no column for its row names
+        beyond = cells.iloc[:, len(header) :].notna().any(axis=None)
+        if beyond or (separators != len(cells) * (width - 1) and cells[len(header) - 1].isna().any()):
+            _refuse_ragged(text, separator, top, len(header), above)
+
+    def reread(position: int) -> pd.Series:
+        return parse(usecols=[table.cells.columns[position]], dtype=str)[0].iloc[:, 0]
+
+    header += [""] * (width - len(header))
+    kind = "TSV" if separator == "\t" else "CSV"
+    table = Table(text.name, header, cells, kind, decimal, exact, reread=reread)
+    return tidy(table)
+
+
+def _split(lines: Any, separator: str) -> Iterator[list[str]]:
+    # MaxQuant's lists of peptide ids exceed the module's default.
+    csv.field_size_limit(max(csv.field_size_limit(), files.MAX_LINE_CHARACTERS))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+@contextmanager
+def _below_header(text: Text, separator: str, top: int) -> Iterator[io.TextIOWrapper]:
+    with text.open() as stream:
+        for _ in islice(_split(iter(stream.readline, ""), separator), top + 1):
+            pass
+        yield stream
+
+
+def _first_lines(text: Text) -> list[str]:
+    lines: list[str] = []
+    with text.open() as stream:
+        while len(lines) < PREVIEW_ROWS and (line := stream.readline(files.MAX_LINE_CHARACTERS)):
+            if len(line) == files.MAX_LINE_CHARACTERS:
+                raise InputError(f"{text.name} has a line of over {len(line):,} characters. Transpose it.")
+            lines.append(line)
+            if sum(map(len, lines[:-2])) > _PREVIEW_CHARACTERS // 4:
+                break
+    return lines
+
+
+def _find_separator(lines: list[str]) -> str:
+    from clevercsv import Detector
+
+    # Short and free of quoted text, because detection is slow on long lines.
+    unquoted = re.sub(r'"[^"]*"', "x", "".join(line for line in lines if not line.startswith("#")))
+    sample = "\n".join([line[:600] for line in unquoted.split("\n") if line.strip()][-20:])
+    dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample else None
+    return dialect.delimiter if dialect and dialect.delimiter else ","
+
+
+def _refuse_ragged(text: Text, separator: str, top: int, width: int, above: int) -> None:
+    """pandas pads a short row with missing values, which would hide a cut or a shifted cell."""
+    with _below_header(text, separator, top) as stream:
+        for number, row in enumerate(_split(stream, separator), above + top + 2):
+            filled = filled_width(row)
+            if filled and (len(row) < width or filled > width):
+                raise InputError(
+                    f"{text.name}, row {number} ({row[0][:40]!r}), has {len(row):,} cells where the header "
+                    f"has {width:,}. The file may be cut off, or a cell may hold an unquoted separator. "
+                    "Correct or remove the row."
+                )

@@ -1,0 +1,114 @@
+"""Turning a table's columns into numbers, and finding the cells that are not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from pairmark.errors import InputError
+from pairmark.io.cells import MISSING_NUMBERS, NON_DETECT, cell_text, evident_decimal, plain_number
+from pairmark.io.table import Table
+from pairmark.names import fold
+
+_SLAB_CELLS = 2**21
+
+
+@dataclass
+class Numbers:
+    """Columns as float64. `stray` marks cells of other text, which hold NaN."""
+
+    table: Table
+    positions: np.ndarray
+    values: np.ndarray
+    stray: np.ndarray
+
+    def mostly_text(self, axis: int) -> np.ndarray:
+        """Which columns (axis 0) or rows (axis 1) hold labels, rather than numbers with a typo."""
+        if not self.stray.any():
+            return np.zeros(self.values.shape[1 - axis], dtype=bool)
+        return self.stray.sum(axis=axis) > (~np.isnan(self.values)).sum(axis=axis)
+
+    def refuse_stray(self, rows: np.ndarray | bool = True, columns: np.ndarray | bool = True) -> None:
+        if self.stray.any():
+            wrong = self.stray & np.reshape(rows, (-1, 1)) & columns
+            if wrong.any():
+                row, column = np.unravel_index(wrong.argmax(), wrong.shape)
+                refuse_cell(self.table, int(row), self.positions[column])
+
+
+def refuse_cell(table: Table, row: int, position: int) -> NoReturn:
+    cell = cell_text(table.cells.iat[row, position])
+    raise InputError(
+        f"{table.name}, row {table.cells.index[row]} ({cell_text(table.cells.iat[row, 0])!r}), column "
+        f"{table.header[position]!r}: {cell!r} is not a finite number. Correct the cell or leave it empty"
+        + (", or give the decimal mark with --decimal." if evident_decimal([cell]) else ".")
+    )
+
+
+def read_numbers(table: Table, columns: Sequence[int] | np.ndarray) -> Numbers:
+    positions = np.asarray(columns, dtype=int)
+    shape = (len(table.cells), len(positions))
+    values, stray = np.empty(shape, order="F"), np.zeros(shape, dtype=bool, order="F")
+    # Slabs keep temporary copies small beside the matrix.
+    step = max(1, _SLAB_CELLS // max(shape[0], 1))
+    parsed, unparsed = np.flatnonzero(table.numeric[positions]), np.flatnonzero(~table.numeric[positions])
+    for start in range(0, len(parsed), step):
+        slab = parsed[start : start + step]
+        block = table.cells.iloc[:, positions[slab]].to_numpy(dtype=float, na_value=np.nan)
+        values[:, slab] = block
+        # A Study's own features, handed back in, mark non-detects with -inf.
+        infinite = np.isposinf(block) if table.in_memory else np.isinf(block)
+        if infinite.any():
+            row, column = np.argwhere(infinite)[0]
+            refuse_cell(table, row, positions[slab[column]])
+    for start in range(0, len(unparsed), step):
+        slab = unparsed[start : start + step]
+        cells = table.cells.iloc[:, positions[slab]].to_numpy(dtype=object)
+        values[:, slab], stray[:, slab] = _interpret(cells, table)
+    return Numbers(table, positions, values, stray)
+
+
+def _interpret(cells: np.ndarray, table: Table) -> tuple[np.ndarray, np.ndarray]:
+    codes, distinct = pd.factorize(cells.ravel(order="F"))
+    decimal = table.decimal or _settle_decimal([c for c in distinct if isinstance(c, str)], table)
+    values, stray = np.full(len(distinct) + 1, np.nan), np.zeros(len(distinct) + 1, dtype=bool)
+    written = {}
+    for code, cell in enumerate(distinct):
+        if pd.api.types.is_number(cell) or isinstance(cell, np.bool_):
+            values[code] = cell
+        elif number := plain_number(text := cell_text(cell), decimal):
+            written[code] = number
+        elif fold(text) not in MISSING_NUMBERS:
+            stray[code] = True
+    # The same conversion as the rest of the file had, or equal texts could stop being ties.
+    texts = list(written.values())
+    values[list(written)] = list(map(float, texts)) if table.exact else pd.to_numeric(texts)
+    stray |= np.isinf(values)
+    for code in np.flatnonzero(stray):
+        non_detect = NON_DETECT.fullmatch(fold(distinct[code]))
+        values[code], stray[code] = (-np.inf, False) if non_detect else (np.nan, True)
+    grid = codes.reshape(cells.shape, order="F")
+    numbers, other = values[grid], stray[grid]
+    # True equals 1, so the two share a code.
+    binary = (numbers == 0) | (numbers == 1)
+    other[binary] = [isinstance(cell, bool | np.bool_) for cell in cells[binary]]
+    numbers[other] = np.nan
+    return numbers, other
+
+
+def _settle_decimal(texts: list[str], table: Table) -> str:
+    table.decimal = evident_decimal(texts)
+    if table.decimal == "," and table.reread:
+        # Had the parser met fractions with a point, the commas would be the typos.
+        parsed = table.cells.iloc[:, table.numeric].to_numpy(dtype=float)
+        table.decimal = "." if (np.nan_to_num(parsed) % 1).any() else ","
+    if table.decimal is None:
+        for text in texts:
+            if "," in text and plain_number(text, ","):
+                raise InputError(
+                    f"In {table.name}, {text!r} could have a decimal comma or a thousands separator. "
+                    "Give --decimal , or --decimal . to say which is the decimal mark."
+                )
+    return table.decimal or "."

@@ -1,0 +1,28 @@
+"""Choosing the reader for a plain table."""
+
+from pathlib import Path
+from typing import Any
+
+from pairmark.errors import InputError
+from pairmark.io.cells import check_decimal
+from pairmark.io.files import file_kind, is_path, open_text
+from pairmark.io.formats.delimited import read_delimited
+from pairmark.io.formats.excel import read_sheet, sheet_table
+from pairmark.io.formats.frames import object_table, read_parquet
+from pairmark.io.table import Table
+
+
+def read_table(source: Any, role: str, sheet: str | int | None, option: str, decimal: str | None) -> Table:
+    """`role` names an object that has no file name, and `option` is the one that chooses its sheet."""
+    check_decimal(decimal)
+    if not is_path(source):
+        return object_table(source, f"the {role} table", decimal)
+    path = Path(source)
+    kind = file_kind(path)
+    if kind == "excel":
+        return sheet_table(path.name, read_sheet(path, sheet, option), decimal)
+    if kind == "parquet":
+        return read_parquet(path, decimal)
+    if kind == "h5ad":
+        raise InputError(f"{path.name} is an HDF5 file, which cannot be the {role} table. Export it as CSV.")
+    return read_delimited(open_text(path), decimal)
