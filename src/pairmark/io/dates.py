@@ -37,8 +37,13 @@ def parse_dates(table: pd.DataFrame, day_first: bool | None = None) -> pd.DataFr
     for place, date in enumerate(dates):
         if date is None:
             raise InputError(
-                f"Column {columns[place]!r} has {texts[place]!r}, which is not a date in the order of the "
-                "others (--date-order dmy|mdy). Write it as YYYY-MM-DD, or leave it empty."
+                f"Column {columns[place]!r} has {texts[place]!r}, which is not a date"
+                + (
+                    " in this order (--date-order dmy|mdy)"
+                    if any(r is not None for r in readings[place])
+                    else ""
+                )
+                + ". Write it as YYYY-MM-DD, or leave it empty."
             )
     lookup = np.array([*dates, _NO_DATE], dtype="datetime64[s]")
     parsed = pd.DataFrame({p: lookup[local] for p, local in enumerate(codes)}, index=table.index, copy=False)

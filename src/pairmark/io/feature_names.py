@@ -68,7 +68,7 @@ def _read_map(source: Any, map_to: str | None, found: Measurements) -> dict[str,
     others = [p for p in range(len(table.header)) if p != key]
     if map_to is None and len(others) != 1:
         raise InputError(f"Choose the new names in {table.name} with --map-to: {examples(table.header, 10)}.")
-    target = others[0] if map_to is None else table.require(map_to, "--map-to")
+    target = others[0] if map_to is None else table.require(map_to)
     mapping: dict[str, str] = {}
     for old, new in zip(table.text(key), table.text(target)):
         if new and mapping.setdefault(old, new) != new:

@@ -115,7 +115,9 @@ def open_text(path: Path) -> Text:
     check_expanded_size(path.name, size, MAX_TEXT_BYTES)
     if len(head) == _HEAD_BYTES:
         head = head.rstrip(bytes(range(128, 256)))  # the cut may have split a character
-    match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    matches = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    # Its ranking is tuned for prose, and puts cp1252 above valid UTF-8 for a table of numbers.
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None or "\0" in str(match):
         raise InputError(
             f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252, nor Excel, Parquet or h5ad. "
@@ -123,5 +125,5 @@ def open_text(path: Path) -> Text:
         )
     if not str(match).strip("\ufeff \t\r\n"):
         raise InputError(f"{path.name} is empty. Download or export it again.")
-    encoding = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+    encoding = "utf-8-sig" if "utf_8" in match.could_be_from_charset else match.encoding
     return Text(path.name, lambda: gzip.open(path) if zipped else path.open("rb"), encoding, str(match), size)

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pairmark.io.numbers import read_numbers
+from pairmark.io.numbers import keep_columns, read_numbers
 from pairmark.io.table import Table
 from pairmark.names import examples
 from pairmark.omissions import LeftOut
@@ -47,7 +47,7 @@ class Measurements:
         if not keep.all():
             if reason:
                 self.record("features", reason, list(compress(self.names, drop)))
-            self.values, self.names = self.values[:, keep], list(compress(self.names, keep))
+            self.values, self.names = keep_columns(self.values, keep), list(compress(self.names, keep))
             self.annotation = self.annotation[keep] if len(self.annotation) else self.annotation
 
     def distinguish_names(self, suffixes: Sequence[str], described: str) -> None:

@@ -17,18 +17,19 @@ _SLAB_CELLS = 2**21
 
 @dataclass
 class Numbers:
-    """Columns as float64. `stray` marks cells of other text, which hold NaN."""
+    """Columns as float64. `stray` marks unreadable cells, which hold NaN; `words` those unlike any number."""
 
     table: Table
     positions: np.ndarray
     values: np.ndarray
     stray: np.ndarray
+    words: np.ndarray
 
     def mostly_text(self, axis: int) -> np.ndarray:
         """Which columns (axis 0) or rows (axis 1) hold labels, rather than numbers with a typo."""
         if not self.stray.any():
             return np.zeros(self.values.shape[1 - axis], dtype=bool)
-        return self.stray.sum(axis=axis) > (~np.isnan(self.values)).sum(axis=axis)
+        return self.words.sum(axis=axis) > (~np.isnan(self.values)).sum(axis=axis)
 
     def refuse_stray(self, rows: np.ndarray | bool = True, columns: np.ndarray | bool = True) -> None:
         if self.stray.any():
@@ -50,7 +51,8 @@ def refuse_cell(table: Table, row: int, position: int) -> NoReturn:
 def read_numbers(table: Table, columns: Sequence[int] | np.ndarray) -> Numbers:
     positions = np.asarray(columns, dtype=int)
     shape = (len(table.cells), len(positions))
-    values, stray = np.empty(shape, order="F"), np.zeros(shape, dtype=bool, order="F")
+    values = np.empty(shape, order="F")
+    stray, words = (np.zeros(shape, dtype=bool, order="F") for _ in range(2))
     # Slabs keep temporary copies small beside the matrix.
     step = max(1, _SLAB_CELLS // max(shape[0], 1))
     parsed, unparsed = np.flatnonzero(table.numeric[positions]), np.flatnonzero(~table.numeric[positions])
@@ -66,11 +68,23 @@ def read_numbers(table: Table, columns: Sequence[int] | np.ndarray) -> Numbers:
     for start in range(0, len(unparsed), step):
         slab = unparsed[start : start + step]
         cells = table.cells.iloc[:, positions[slab]].to_numpy(dtype=object)
-        values[:, slab], stray[:, slab] = _interpret(cells, table)
-    return Numbers(table, positions, values, stray)
+        values[:, slab], stray[:, slab], words[:, slab] = _interpret(cells, table)
+    return Numbers(table, positions, values, stray, words)
 
 
-def _interpret(cells: np.ndarray, table: Table) -> tuple[np.ndarray, np.ndarray]:
+def keep_columns(values: np.ndarray, keep: np.ndarray) -> np.ndarray:
+    """Like `values[:, keep]`, but overwrites `values` where that spares a copy of the matrix."""
+    kept = np.flatnonzero(keep)
+    if not values.flags.f_contiguous:
+        return values[:, kept]
+    step = max(1, _SLAB_CELLS // max(len(values), 1))
+    for start in range(0, 0 if keep.all() else len(kept), step):
+        slab = kept[start : start + step]
+        values[:, start : start + len(slab)] = values[:, slab]
+    return values[:, : len(kept)]
+
+
+def _interpret(cells: np.ndarray, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     codes, distinct = pd.factorize(cells.ravel(order="F"))
     decimal = table.decimal or _settle_decimal([c for c in distinct if isinstance(c, str)], table)
     values, stray = np.full(len(distinct) + 1, np.nan), np.zeros(len(distinct) + 1, dtype=bool)
@@ -86,16 +100,18 @@ def _interpret(cells: np.ndarray, table: Table) -> tuple[np.ndarray, np.ndarray]
     texts = list(written.values())
     values[list(written)] = list(map(float, texts)) if table.exact else pd.to_numeric(texts)
     stray |= np.isinf(values)
-    for code in np.flatnonzero(stray):
-        non_detect = NON_DETECT.fullmatch(fold(distinct[code]))
-        values[code], stray[code] = (-np.inf, False) if non_detect else (np.nan, True)
+    words = np.zeros_like(stray)
+    for code in np.flatnonzero(stray).tolist():
+        text = fold(distinct[code])
+        values[code], stray[code] = (-np.inf, False) if NON_DETECT.fullmatch(text) else (np.nan, True)
+        words[code] = stray[code] and not evident_decimal([text]) and text.lstrip("+-") != "inf"
     grid = codes.reshape(cells.shape, order="F")
-    numbers, other = values[grid], stray[grid]
+    numbers = values[grid]
     # True equals 1, so the two share a code.
-    binary = (numbers == 0) | (numbers == 1)
-    other[binary] = [isinstance(cell, bool | np.bool_) for cell in cells[binary]]
-    numbers[other] = np.nan
-    return numbers, other
+    truths = (numbers == 0) | (numbers == 1)
+    truths[truths] = [isinstance(cell, bool | np.bool_) for cell in cells[truths]]
+    numbers[truths] = np.nan
+    return numbers, stray[grid] | truths, words[grid] | truths
 
 
 def _settle_decimal(texts: list[str], table: Table) -> str:
@@ -107,8 +123,12 @@ def _settle_decimal(texts: list[str], table: Table) -> str:
     if table.decimal is None:
         for text in texts:
             if "," in text and plain_number(text, ","):
-                raise InputError(
-                    f"In {table.name}, {text!r} could have a decimal comma or a thousands separator. "
-                    "Give --decimal , or --decimal . to say which is the decimal mark."
-                )
+                refuse_ambiguous(table.name, text)
     return table.decimal or "."
+
+
+def refuse_ambiguous(name: str, text: str) -> NoReturn:
+    raise InputError(
+        f"In {name}, {text!r} could have a decimal mark or a thousands separator. "
+        "Name the decimal mark with --decimal , or --decimal ."
+    )

@@ -18,6 +18,7 @@ from pairmark.io.wide import FEATURE_HEADING
 from pairmark.names import examples, fold
 
 Panel = dict[str, float | None]
+_LOCANTS = re.compile(r"\d\d?(,\d\d?)*\|\d\d?-\D")
 
 
 def read_panels(
@@ -87,11 +88,7 @@ def _split_line(line: str, known: set[str]) -> list[str]:
         )
         stop, member = next((s for s in spellings if fold(s[1]) in known), (start + 1, pieces[start]))
         # Locants, as in 2,3-butanediol, belong to the name that follows.
-        while (
-            separator == ","
-            and stop < len(pieces)
-            and re.fullmatch(r"(\d\d?,)+\d\d?-\D.*", f"{member},{pieces[stop]}")
-        ):
+        while separator == "," and stop < len(pieces) and _LOCANTS.match(f"{member}|{pieces[stop]}"):
             member, stop = f"{member},{pieces[stop]}", stop + 1
         members.append(cell_text(member))
         start = stop
@@ -129,18 +126,18 @@ def _listed(rows: list[list[str]], known: set[str]) -> list[str]:
 
 
 def _table_panel(table: Table, column: str | None, weight_column: str | None, known: set[str]) -> Panel:
-    position = _member_column(table, known) if column is None else table.require(column, "--panel-column")
+    position = _member_column(table, known) if column is None else table.require(column)
     members = table.text(position)
     listed = [fold(member) in known or fold(member) not in MISSING_LABELS for member in members]
     if weight_column is None:
-        headless = (
-            [table.header[position]] if column is None and fold(table.header[position]) in known else []
-        )
+        # A table with no header row has its first member there, beside a number.
+        is_member = fold(table.header[position]) in known or any(map(is_measurement, table.header))
+        headless = [table.header[position]] if column is None and is_member else []
         return dict.fromkeys(headless + [member for member, keep in zip(members, listed) if keep])
-    weighted = table.require(weight_column, "--weight-column")
+    weighted = table.require(weight_column)
     weights = read_numbers(table, [weighted]).values[:, 0]
     panel: Panel = {}
-    for row in np.flatnonzero(listed):
+    for row in np.flatnonzero(listed).tolist():
         if not np.isfinite(weights[row]):
             refuse_cell(table, row, weighted)
         if panel.setdefault(members[row], float(weights[row])) != weights[row]:

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from pairmark.errors import InputError
-from pairmark.io.cells import DASHES, MISSING_LABELS, distinct_texts
+from pairmark.io.cells import DASHES, MISSING_LABELS, cell_text, distinct_texts, is_measurement
 from pairmark.io.ids import best_column, candidate_ids, check_ids, id_candidates, match_ids, rough_ids
 from pairmark.io.numbers import read_numbers, refuse_cell
 from pairmark.io.sources import read_table
 from pairmark.io.table import Table
 from pairmark.names import examples, fold
+
+_GLANCE = 5_000
 
 
 def read_sample_table(
@@ -31,7 +33,7 @@ def read_sample_table(
     table = read_table(path, "samples", sheet, "--sheet", decimal)
     known = [] if ids is None else list(map(str, ids))
     if id_column is not None:
-        table.require(id_column, "id")
+        table.require(id_column)
     position, _ = best_column(
         candidate_ids(table, id_candidates(table, id_column, anywhere=True)), [rough_ids(known)]
     )
@@ -42,6 +44,8 @@ def read_sample_table(
 
 
 def sample_index(ids: Sequence[str]) -> pd.Index:
+    if all(text.endswith(".0") and text[:-2].isdigit() for text in ids):
+        ids = [text[:-2] for text in ids]
     return pd.Index(ids, name="sample_id", dtype=str)
 
 
@@ -65,13 +69,13 @@ def sample_columns(table: Table, positions: Iterable[int], strict: Collection[st
 
 def _sample_column(table: Table, position: int, strict: bool) -> np.ndarray:
     column = table.column(position)
-    if column.dtype.kind in "bM":
+    if column.dtype.kind in "bM" or (not table.numeric[position] and _starts_with_many_labels(column)):
         return _labels(column)
     numbers = read_numbers(table, [position])
     values = numbers.values[:, 0]
     is_number = np.isfinite(values)
     is_text = numbers.stray[:, 0] | np.isinf(values)
-    if strict and 0 < is_text.sum() <= is_number.sum():
+    if strict and is_text.any() and (numbers.words[:, 0] | np.isinf(values)).sum() <= is_number.sum():
         refuse_cell(table, int(is_text.argmax()), position)
     if is_text.any() or not (is_number.any() or table.numeric[position]):
         return _labels(column)
@@ -84,16 +88,23 @@ def _sample_column(table: Table, position: int, strict: bool) -> np.ndarray:
 def _labels(column: pd.Series) -> np.ndarray:
     """Each label in its commonest spelling, or the alphabetically first of equally common ones."""
     codes, texts = distinct_texts(column)
-    counts: Counter[str] = Counter()
-    for text, count in zip(texts, np.bincount(codes % len(texts), minlength=len(texts)).tolist()):
-        counts[" ".join(text.split())] += count
-    spellings: dict[str, Any] = {}
-    for text in sorted(counts, key=lambda text: (-counts[text], text)):
-        spellings.setdefault(text.casefold(), text)
+    texts = [" ".join(text.split()) for text in texts]
+    keys = list(map(str.casefold, texts))
+    spellings: dict[str, Any] = dict(zip(keys, texts))
+    if len(spellings) < len(set(texts)):
+        counts = Counter(texts[code] for code in codes)
+        ranked = sorted(counts, key=lambda text: (-counts[text], text))
+        spellings.update({text.casefold(): text for text in reversed(ranked)})
     # Beside "+", a dash is a test result.
-    missing = MISSING_LABELS if any(text.startswith("+") for text in counts) else MISSING_LABELS | DASHES
+    missing = MISSING_LABELS if spellings.keys() & {"+", "++", "+++"} else MISSING_LABELS | DASHES
     spellings.update(dict.fromkeys(missing, np.nan))
-    return np.array([spellings[fold(text)] for text in texts], dtype=object)[codes]
+    return np.array([spellings[key] for key in keys], dtype=object)[codes]
+
+
+def _starts_with_many_labels(column: pd.Series) -> bool:
+    """Spares a column of dates from being tried as numbers, cell by cell."""
+    start = column.iloc[:_GLANCE].dropna().unique()
+    return len(start) >= 10 and not any(is_measurement(cell_text(cell)) for cell in start[:50])
 
 
 def information_table(name: str, columns: pd.DataFrame, decimal: str | None = None) -> Table:

@@ -143,9 +143,8 @@ def _sample_information(
         if fold(name) not in map(fold, frame) and fold(name) in map(fold, table.header if table else []):
             frame[name] = found.ids
         where = f"{table.name} or {found.source}" if table else found.source
-        if fold(name) not in map(fold, frame):
-            find_name(name, [*frame, *found.names], "column", where)
-        find_name(name, list(frame), "column", where)
+        present = fold(name) in map(fold, frame)
+        find_name(name, list(frame) if present else [*frame, *found.names], "column", where)
     return frame
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,7 @@ class Table:
         if position not in self._texts:
             column = self.column(position)
             if self.numeric[position] and self.reread:
-                column = self.reread(position).loc[column.index]
+                column = self.reread(column.name).loc[column.index]
             codes, texts = distinct_texts(column)
             self._texts[position] = [texts[code] for code in codes]
         return self._texts[position]
@@ -54,11 +55,17 @@ class Table:
         """The position of the first of these column names that is present."""
         return next((self.keys.index(key) for key in keys if key in self.keys), None)
 
-    def require(self, name: str, option: str) -> int:
-        return self.header.index(find_name(name, self.header, f"{option} column", self.name))
+    def require(self, name: str) -> int:
+        return self.header.index(find_name(name, self.header, "column", self.name))
 
     def texts(self, positions: Sequence[int]) -> pd.DataFrame:
-        return pd.DataFrame({self.header[p]: self.text(p) for p in positions if self.header[p]}, dtype=object)
+        columns = {self.header[p]: list(map(cell_text, self.column(p))) for p in positions if self.header[p]}
+        return pd.DataFrame(columns, dtype=object)
+
+    def part(self, rows: np.ndarray | slice, positions: list[int]) -> "Table":
+        """A copy of some columns, which does not keep the whole table in memory."""
+        cells = self.cells.iloc[:, positions].iloc[rows].copy()
+        return Table(self.name, [self.header[p] for p in positions], cells, self.format, self.decimal)
 
     def rows(self, keep: np.ndarray) -> "Table":
         cells = self.cells if keep.all() else self.cells[keep]
@@ -79,7 +86,7 @@ def find_header(rows: Sequence[Sequence[str]], name: str) -> int:
         raise InputError(f"{name} holds no table. Check that it is the right file.")
     width = max([filled_width(rows[i]) for i in used if not rows[i][0].startswith("#")], default=0)
     margin = min(next(c for c, cell in enumerate(rows[i]) if cell.strip()) for i in used)
-    for i, following in zip(used, used[1:]):
+    for i, following in pairwise(used):
         row, below = rows[i], rows[following]
         filled, span = sum(map(bool, row)), filled_width(row)
         if row[0].startswith("#") and span != width:

@@ -20,7 +20,7 @@ from pairmark.io.ids import (
     rough_ids,
 )
 from pairmark.io.measurements import Measurements
-from pairmark.io.numbers import read_numbers
+from pairmark.io.numbers import keep_columns, read_numbers
 from pairmark.io.sample_table import information_table
 from pairmark.io.table import Table
 from pairmark.names import examples, fold
@@ -33,6 +33,7 @@ _ANNOTATION_HEADING = re.compile(
     r"entrez(gene)?(id)?|geneid|chr|chrom|chromosome|start|end|strand|(gene)?length|mz|rt|mass|retentiontime"
     r"|rowmz|rowid|rowretentiontime|pubchem(id|cid)?|description"
 )
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 _LABEL_HEADINGS = ("label", "class", "group")
 
 
@@ -53,13 +54,20 @@ def read_wide(table: Table, hints: Hints) -> Measurements:
         raise InputError(
             f"{table.name} has only one column. Separate ids and measurements by commas, semicolons or tabs."
         )
-    candidates = candidate_ids(table, id_candidates(table, hints.id_column))
+    columns = id_candidates(table, hints.id_column)
+    # A later column that the caller needs, such as the subject, is the last resort for ids.
+    columns.sort(key=lambda p: p > 0 and fold(table.header[p]) in hints.clinical)
+    candidates = candidate_ids(table, columns)
     position, matches = best_column(candidates, hints.sample_ids)
     label = int(len(table.header) > 2 and not table.numeric[1] and is_row_counter(table, 0))
     orientation = hints.orientation
     if orientation == "auto":
         orientation = _settle_orientation(table, hints, position, label, matches)
-    return _by_rows(table, hints, position) if orientation == "rows" else _by_columns(table, hints, label)
+    found = _by_rows(table, hints, position) if orientation == "rows" else _by_columns(table, hints, label)
+    found.drop_samples([fold(name) in _SUMMARIES for name in found.ids], "a spreadsheet's total or average")
+    if orientation == "columns":
+        found.drop_features([fold(name) in _SUMMARIES for name in found.names], "a total or average")
+    return found
 
 
 def _settle_orientation(table: Table, hints: Hints, position: int, label: int, matches: int) -> str:
@@ -120,8 +128,7 @@ def _by_rows(table: Table, hints: Hints, position: int) -> Measurements:
     found.record("columns", "excluded on request", [table.header[p] for p in sorted(excluded)])
     found.record("columns", "no heading", [f"column {p + 1}" for p in sorted(aside) if not folded[p]])
     about = sorted(aside - excluded | set(numbers.positions[labels].tolist()))
-    information = table.cells.iloc[:, about].copy()
-    found.information = Table(table.name, [table.header[p] for p in about], information, "", table.decimal)
+    found.information = table.part(slice(None), about)
     if labels.any():
         found.notes.append(f"Columns of text are not features: {examples(compress(names, labels), 10)}.")
     found.notes.append(
@@ -147,7 +154,8 @@ def _by_columns(table: Table, hints: Hints, label: int) -> Measurements:
     names = table.text(label)
     folded = list(map(fold, names))
     rest = [p for p in range(label + 1, len(table.header)) if table.header[p]]
-    listed = max(hints.sample_ids, key=lambda ids: len(ids & rough_ids(table.header)), default=set())
+    across = rough_ids(table.header)
+    listed = max(hints.sample_ids, key=lambda ids: len(ids & across), default=set())
     numbers = read_numbers(table, rest)
     expected = np.array([rough_ids([table.header[p]]) <= listed for p in rest], dtype=bool)
     headed = np.array([bool(_ANNOTATION_HEADING.fullmatch(table.keys[p])) for p in rest], dtype=bool)
@@ -156,12 +164,12 @@ def _by_columns(table: Table, hints: Hints, label: int) -> Measurements:
     is_sample = ~annotation & ~excluded
     about = np.array([name in hints.clinical or name in _LABEL_HEADINGS for name in folded], dtype=bool)
     if numbers.stray.any():
-        wholly_text = numbers.stray[:, is_sample].any(axis=1) & np.isnan(numbers.values[:, is_sample]).all(1)
+        wholly_text = numbers.words[:, is_sample].any(axis=1) & np.isnan(numbers.values[:, is_sample]).all(1)
         about |= wholly_text & [name not in hints.known_features for name in folded]
     unwanted = np.array([name in hints.exclude for name in folded], dtype=bool)
     numbers.refuse_stray(rows=~about & ~unwanted, columns=is_sample)
     samples = numbers.positions[is_sample]
-    values = numbers.values if is_sample.all() else numbers.values[:, is_sample]
+    values = keep_columns(numbers.values, is_sample)
     ids = [table.header[p] for p in samples]
     found = Measurements(table.name, table.format, "columns", values.T, ids, names)
     found.annotation = table.texts([label, *numbers.positions[annotation]])

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import pandas as pd
@@ -15,6 +15,7 @@ from pairmark.errors import InputError
 from pairmark.io import files
 from pairmark.io.cells import cell_text, evident_decimal
 from pairmark.io.files import Text, check_cells, check_expanded_size, reading
+from pairmark.io.numbers import refuse_ambiguous
 from pairmark.io.table import PREVIEW_ROWS, Table, filled_width, find_header, tidy
 
 # Rarer spellings of missing take the slower path; each one listed here costs time in every column.
@@ -52,10 +53,7 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
         header, body = preview[top][: filled_width(preview[top])], preview[top + 1 :]
         width = max(map(len, preview[top:]))
         check_cells(text.name, text.size * sum(map(len, preview)) / sum(map(len, lines)))
-        seen = [cell for row in body for cell in row[1:200]]
-        decimal = decimal or evident_decimal(seen)
-        if decimal is None and separator == ";" and any(re.fullmatch(r"-?\d+,\d+", cell) for cell in seen):
-            decimal = ","
+        decimal = decimal or _find_decimal(body, separator, text.name)
         exact = text.size < _EXACT_BELOW_BYTES
 
         def parse(**options: Any) -> tuple[pd.DataFrame, int]:
@@ -87,22 +85,23 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
                     float_precision="round_trip" if exact else None,
                 )
         except pd.errors.ParserError:
-            _refuse_ragged(text, separator, top, len(header), above)
+            _refuse_ragged(text, separator, top, header, above)
             raise
         filled = [row for row in body if any(row)]
         if all(len(row) > len(header) for row in filled) and any(row[len(header)] for row in filled):
             header = ["", *header]  # R names no column for its row names
         beyond = cells.iloc[:, len(header) :].notna().any(axis=None)
-        if beyond or (separators != len(cells) * (width - 1) and cells[len(header) - 1].isna().any()):
-            _refuse_ragged(text, separator, top, len(header), above)
+        if beyond or (
+            separators != len(cells) * (width - 1) and cells[_fewest_cells(header) - 1].isna().any()
+        ):
+            _refuse_ragged(text, separator, top, header, above)
 
     def reread(position: int) -> pd.Series:
-        return parse(usecols=[table.cells.columns[position]], dtype=str)[0].iloc[:, 0]
+        return parse(usecols=[position], dtype=str)[0].iloc[:, 0]
 
     header += [""] * (width - len(header))
     kind = "TSV" if separator == "\t" else "CSV"
-    table = Table(text.name, header, cells, kind, decimal, exact, reread=reread)
-    return tidy(table)
+    return tidy(Table(text.name, header, cells, kind, decimal, exact, reread=reread))
 
 
 def _split(lines: Any, separator: str) -> Iterator[list[str]]:
@@ -141,12 +140,32 @@ def _find_separator(lines: list[str]) -> str:
     return dialect.delimiter if dialect and dialect.delimiter else ","
 
 
-def _refuse_ragged(text: Text, separator: str, top: int, width: int, above: int) -> None:
+def _find_decimal(rows: list[list[str]], separator: str, name: str) -> str | None:
+    columns = list(zip_longest(*(row[1:200] for row in rows), fillvalue=""))
+    decimal = evident_decimal(cell for column in columns for cell in column)
+    if decimal or separator != ";":
+        return decimal
+    for column in columns:
+        grouped = next((cell for cell in column if re.fullmatch(r"-?\d+[.,]\d{3}", cell)), None)
+        if grouped and any(cell.isdigit() for cell in column):
+            refuse_ambiguous(name, grouped)
+        if grouped and "," in grouped:
+            decimal = ","
+    return decimal
+
+
+def _fewest_cells(header: list[str]) -> int:
+    # The lists that follow MaxQuant's id column are often empty, and then trimmed from the line.
+    return header.index("id") + 1 if "Majority protein IDs" in header and "id" in header else len(header)
+
+
+def _refuse_ragged(text: Text, separator: str, top: int, header: list[str], above: int) -> None:
     """pandas pads a short row with missing values, which would hide a cut or a shifted cell."""
+    fewest, width = _fewest_cells(header), len(header)
     with _below_header(text, separator, top) as stream:
         for number, row in enumerate(_split(stream, separator), above + top + 2):
             filled = filled_width(row)
-            if filled and (len(row) < width or filled > width):
+            if filled and (len(row) < fewest or filled > width):
                 raise InputError(
                     f"{text.name}, row {number} ({row[0][:40]!r}), has {len(row):,} cells where the header "
                     f"has {width:,}. The file may be cut off, or a cell may hold an unquoted separator. "

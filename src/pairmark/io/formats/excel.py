@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,10 @@ def read_sheet(path: Path, sheet: str | int | None, option: str) -> list[list[An
             if str(sheet) not in names and str(sheet).isdigit() and 1 <= int(sheet) <= len(names):
                 sheet = names[int(sheet) - 1]
             names = [find_name(sheet, names, "sheet", path.name)]
-        sheets = [book.get_sheet_by_name(name) for name in names]
+        with warnings.catch_warnings():
+            # Newer versions ask for an argument about merged cells that older ones refuse.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            sheets = [book.get_sheet_by_name(name) for name in names]
         used = [each for each in sheets if each.height]
         tables = [each for each in used if each.height > 1 and each.width > 1] or used
         if not tables:

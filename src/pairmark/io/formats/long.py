@@ -74,11 +74,7 @@ def read_long(table: Table, sample: int, feature: int, value: int) -> Measuremen
         about += [position] * int(of_sample)
         annotation += [position] * int(of_feature)
         varying += [table.header[position]] * int(not of_sample and not of_feature)
-    headings = [table.header[p] for p in about]
-    found.information = Table(table.name, headings, table.cells.iloc[sample_starts, about], "", table.decimal)
-    firsts = table.cells.iloc[feature_starts, annotation]
-    found.annotation = Table(table.name, [table.header[p] for p in annotation], firsts, "").texts(
-        range(len(annotation))
-    )
+    found.information = table.part(sample_starts, about)
+    found.annotation = table.part(feature_starts, annotation).texts(range(len(annotation)))
     found.record("columns", "describes single values, not samples or features", varying)
     return found
