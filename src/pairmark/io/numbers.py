@@ -12,7 +12,7 @@ from pairmark.io.cells import MISSING_NUMBERS, NON_DETECT, cell_text, evident_de
 from pairmark.io.table import Table
 from pairmark.names import fold
 
-_SLAB_CELLS = 2**21
+_SLAB_CELLS = 2**20
 
 
 @dataclass

@@ -22,7 +22,11 @@ from pairmark.io.table import PREVIEW_ROWS, Table, filled_width, find_header, ti
 _COMMON_MISSING = ["", "NA", "NaN", "nan", "N/A", "#N/A", "null"]
 # Above this, correctly rounded parsing would double the time. It differs only beyond 15 digits.
 _EXACT_BELOW_BYTES = 2**24
-_PREVIEW_CHARACTERS = 2**20
+# From 3.1, pandas rounds correctly by default and deprecates the option.
+_EXACT_PARSING = (
+    {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
+)
+_PREVIEW_CHARACTERS = 2**18
 _WIDE = 10_000
 
 
@@ -82,7 +86,7 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
                     converters={0: str},
                     na_values=_COMMON_MISSING,
                     decimal="," if decimal == "," != separator else ".",
-                    float_precision="round_trip" if exact else None,
+                    **(_EXACT_PARSING if exact else {}),
                 )
         except pd.errors.ParserError:
             _refuse_ragged(text, separator, top, header, above)
@@ -125,7 +129,7 @@ def _first_lines(text: Text) -> list[str]:
             if len(line) == files.MAX_LINE_CHARACTERS:
                 raise InputError(f"{text.name} has a line of over {len(line):,} characters. Transpose it.")
             lines.append(line)
-            if sum(map(len, lines[:-2])) > _PREVIEW_CHARACTERS // 4:
+            if sum(map(len, lines[:-2])) > _PREVIEW_CHARACTERS:
                 break
     return lines
 
