@@ -1,7 +1,9 @@
-"""Refusing a job that cannot fit, before it starts."""
+"""Memory: refusing a job that cannot fit before it starts, and allocating for vector loops."""
 
+import math
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from pairmark.errors import InputError
@@ -21,6 +23,13 @@ def require_memory(needed: float, job: str, remedy: str) -> None:
     # No machine that runs Python lacks this much, and small fits should not pay for the look-up.
     if needed > 2**28 and needed > (usable := usable_memory()):
         raise InputError(
-            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
-            f"{usable / 1e9:,.1f} GB. {remedy}"
+            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and this machine has {usable / 1e9:,.1f} GB. {remedy}"
         )
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    spare = np.empty(size + 64, dtype)
+    start = -spare.__array_interface__["data"][0] % 64 // dtype.itemsize
+    return spare[start : start + size].reshape(shape)

@@ -26,9 +26,7 @@ B|0|
 MS_METABOLITE_DATA_END
 """
 MAF = "database_identifier|metabolite_identification|taxid|s1|s2\n|A|9606|1|2\nCHEBI:1|B|9606|0|\n"
-COUNTS = (
-    "# Program\nGeneid|Chr|Start|End|Strand|Length|/x/s1.bam|/x/s2.bam\nA|1|1|9|+|9|1|2\nB|1|1|9|+|9|0|\n"
-)
+COUNTS = "# Program\nGeneid|Chr|Start|End|Strand|Length|/x/s1.bam|/x/s2.bam\nA|1|1|9|+|9|1|2\nB|1|1|9|+|9|0|\n"
 OLINK = """SampleID|SampleType|OlinkID|Assay|AssayType|NPX|SampleQC
 s1|SAMPLE|OID1|A|assay|1|PASS
 s1|SAMPLE|OID2|B|assay|0|WARN

@@ -38,11 +38,7 @@ def parse_dates(table: pd.DataFrame, day_first: bool | None = None) -> pd.DataFr
         if date is None:
             raise InputError(
                 f"Column {columns[place]!r} has {texts[place]!r}, which is not a date"
-                + (
-                    " in this order (--date-order dmy|mdy)"
-                    if any(r is not None for r in readings[place])
-                    else ""
-                )
+                + (" in this order (--date-order dmy|mdy)" if any(r is not None for r in readings[place]) else "")
                 + ". Write it as YYYY-MM-DD, or leave it empty."
             )
     lookup = np.array([*dates, _NO_DATE], dtype="datetime64[s]")
@@ -51,17 +47,13 @@ def parse_dates(table: pd.DataFrame, day_first: bool | None = None) -> pd.DataFr
     return parsed
 
 
-def _settle_order(
-    texts: list[str], readings: list[tuple[np.datetime64 | None, np.datetime64 | None]]
-) -> bool:
+def _settle_order(texts: list[str], readings: list[tuple[np.datetime64 | None, np.datetime64 | None]]) -> bool:
     only_dmy = sum(dmy is not None and mdy is None for dmy, mdy in readings)
     only_mdy = sum(dmy is None and mdy is not None for dmy, mdy in readings)
     if not only_dmy and not only_mdy:
         for text, (dmy, mdy) in zip(texts, readings):
             if dmy is not mdy and dmy != mdy:
-                raise InputError(
-                    f"{text!r} could have the day or the month first. Give --date-order dmy|mdy."
-                )
+                raise InputError(f"{text!r} could have the day or the month first. Give --date-order dmy|mdy.")
     return only_dmy >= only_mdy
 
 

@@ -51,9 +51,7 @@ def _mean_of_measured(block: np.ndarray) -> np.ndarray:
     measured = np.isfinite(block)
     # Sorted, so that the order of the probes cannot change the rounding.
     total = np.sort(np.where(measured, block, 0), axis=1).sum(axis=1)
-    return np.divide(
-        total, measured.sum(axis=1), out=np.fmax.reduce(block, axis=1), where=measured.any(axis=1)
-    )
+    return np.divide(total, measured.sum(axis=1), out=np.fmax.reduce(block, axis=1), where=measured.any(axis=1))
 
 
 def _read_map(source: Any, map_to: str | None, found: Measurements) -> dict[str, str]:
@@ -62,9 +60,7 @@ def _read_map(source: Any, map_to: str | None, found: Measurements) -> dict[str,
     shared = [len(names.intersection(table.text(p))) for p in range(len(table.header))]
     key = int(np.argmax(shared))
     if not shared[key]:
-        raise InputError(
-            f"No column of {table.name} holds the features' names, such as {examples(found.names)}."
-        )
+        raise InputError(f"No column of {table.name} holds the features' names, such as {examples(found.names)}.")
     others = [p for p in range(len(table.header)) if p != key]
     if map_to is None and len(others) != 1:
         raise InputError(f"Choose the new names in {table.name} with --map-to: {examples(table.header, 10)}.")

@@ -83,9 +83,7 @@ def _split_line(line: str, known: set[str]) -> list[str]:
     while start < len(pieces):
         # The longest run of pieces that is a known name is one member.
         stops = range(min(len(pieces), start + 12), start, -1)
-        spellings = (
-            (stop, j.join(pieces[start:stop])) for stop in stops for j in (separator, separator + " ")
-        )
+        spellings = ((stop, j.join(pieces[start:stop])) for stop in stops for j in (separator, separator + " "))
         stop, member = next((s for s in spellings if fold(s[1]) in known), (start + 1, pieces[start]))
         # Locants, as in 2,3-butanediol, belong to the name that follows.
         while separator == "," and stop < len(pieces) and _LOCANTS.match(f"{member}|{pieces[stop]}"):
@@ -117,9 +115,7 @@ def _listed(rows: list[list[str]], known: set[str]) -> list[str]:
     for number, row in enumerate(rows[:5]):
         if known.intersection(map(fold, row)) or number == len(rows) - 1:
             break
-        titled = re.search(
-            r":$|\b(panel|signature|list|genes|proteins|table|exported)\b", fold(" ".join(row))
-        )
+        titled = re.search(r":$|\b(panel|signature|list|genes|proteins|table|exported)\b", fold(" ".join(row)))
         if titled or any(map(_is_heading, row)):
             top = number + 1
     return [member for row in rows[top:] for member in row if fold(member) not in MISSING_LABELS - known]

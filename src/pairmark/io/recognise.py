@@ -15,9 +15,7 @@ from pairmark.io.table import Table
 from pairmark.io.wide import Hints, read_wide
 
 
-def read_measurements(
-    source: Any, sheet: str | int | None, decimal: str | None, hints: Hints
-) -> Measurements:
+def read_measurements(source: Any, sheet: str | int | None, decimal: str | None, hints: Hints) -> Measurements:
     if hasattr(type(source), "obs_names"):
         return h5ad.read_anndata(source, "the AnnData object")
     kind = file_kind(Path(source)) if is_path(source) else None

@@ -34,9 +34,7 @@ def read_sample_table(
     known = [] if ids is None else list(map(str, ids))
     if id_column is not None:
         table.require(id_column)
-    position, _ = best_column(
-        candidate_ids(table, id_candidates(table, id_column, anywhere=True)), [rough_ids(known)]
-    )
+    position, _ = best_column(candidate_ids(table, id_candidates(table, id_column, anywhere=True)), [rough_ids(known)])
     frame = keyed_samples(table, position, strict=table.header)
     places = match_ids(list(frame.index), known)
     frame.index = sample_index([known[p] if p >= 0 else own for p, own in zip(places, frame.index)])

@@ -65,9 +65,7 @@ def read_study(
     if orientation not in ("auto", "rows", "columns"):
         raise InputError(f"--orientation must be auto, rows or columns, not {orientation!r}.")
     check_decimal(decimal)
-    needed, unwanted, known = (
-        [n] if isinstance(n, str) else list(n) for n in (clinical, exclude, known_features)
-    )
+    needed, unwanted, known = ([n] if isinstance(n, str) else list(n) for n in (clinical, exclude, known_features))
     hints = Hints(orientation, id_column, [], *(set(map(fold, names)) for names in (needed, unwanted, known)))
     if samples is None and samples_sheet is not None:
         samples = features
@@ -121,9 +119,7 @@ def _exclude(found: Measurements, unwanted: list[str], hints: Hints) -> None:
     found.drop_features([fold(name) in drop for name in found.names], "excluded on request")
 
 
-def _sample_information(
-    found: Measurements, table: Table | None, needed: list[str], hints: Hints
-) -> pd.DataFrame:
+def _sample_information(found: Measurements, table: Table | None, needed: list[str], hints: Hints) -> pd.DataFrame:
     """Columns of the samples file, then the features file's own under any other names."""
     parts = [] if table is None else [_join(found, table, needed, hints.id_column)]
     index = sample_index(found.ids)

@@ -69,9 +69,7 @@ class Table:
 
     def rows(self, keep: np.ndarray) -> "Table":
         cells = self.cells if keep.all() else self.cells[keep]
-        return Table(
-            self.name, self.header, cells, self.format, self.decimal, self.exact, self.in_memory, self.reread
-        )
+        return Table(self.name, self.header, cells, self.format, self.decimal, self.exact, self.in_memory, self.reread)
 
 
 def filled_width(row: Sequence[str]) -> int:

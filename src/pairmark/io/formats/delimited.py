@@ -23,9 +23,7 @@ _COMMON_MISSING = ["", "NA", "NaN", "nan", "N/A", "#N/A", "null"]
 # Above this, correctly rounded parsing would double the time. It differs only beyond 15 digits.
 _EXACT_BELOW_BYTES = 2**24
 # From 3.1, pandas rounds correctly by default and deprecates the option.
-_EXACT_PARSING = (
-    {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
-)
+_EXACT_PARSING = {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
 _PREVIEW_CHARACTERS = 2**18
 _WIDE = 10_000
 
@@ -95,9 +93,7 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
         if all(len(row) > len(header) for row in filled) and any(row[len(header)] for row in filled):
             header = ["", *header]  # R names no column for its row names
         beyond = cells.iloc[:, len(header) :].notna().any(axis=None)
-        if beyond or (
-            separators != len(cells) * (width - 1) and cells[_fewest_cells(header) - 1].isna().any()
-        ):
+        if beyond or (separators != len(cells) * (width - 1) and cells[_fewest_cells(header) - 1].isna().any()):
             _refuse_ragged(text, separator, top, header, above)
 
     def reread(position: int) -> pd.Series:

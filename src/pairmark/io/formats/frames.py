@@ -29,9 +29,7 @@ def object_table(source: Any, name: str, decimal: str | None) -> Table:
     if isinstance(source, pd.Series):
         source = source.to_frame()
     if not isinstance(source, pd.DataFrame):
-        raise InputError(
-            f"{name} is a {type(source).__name__}. Pass a path, or a pandas, polars or AnnData object."
-        )
+        raise InputError(f"{name} is a {type(source).__name__}. Pass a path, or a pandas, polars or AnnData object.")
     return _frame_table(source, name, "DataFrame", decimal)
 
 

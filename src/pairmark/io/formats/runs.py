@@ -33,9 +33,7 @@ def is_featurecounts(table: Table) -> bool:
 
 
 def read_featurecounts(table: Table, sample_ids: list[set[str]]) -> Measurements:
-    columns = [
-        p for p in range(6, len(table.header)) if table.numeric[p] or _RUN_ENDING.search(table.header[p])
-    ]
+    columns = [p for p in range(6, len(table.header)) if table.numeric[p] or _RUN_ENDING.search(table.header[p])]
     found = samples_in_columns(table, "featureCounts", table.text(0), columns)
     found.notes.append("The values are raw counts, not scaled for library size; zero is a count.")
     return _name_runs(found, sample_ids)

@@ -23,9 +23,7 @@ def read_adat(text: Text) -> Measurements:
     found.annotation = reagents
     for frame, column, what in (samples, "RowCheck", "samples"), (reagents, "ColCheck", "reagents"):
         if column in frame and (flagged := (frame[column] == "FLAG").sum()):
-            found.notes.append(
-                f"{flagged:,} {what} in the file are flagged in {column}; a flag drops nothing."
-            )
+            found.notes.append(f"{flagged:,} {what} in the file are flagged in {column}; a flag drops nothing.")
     if "SampleType" in samples:
         found.drop_samples(samples["SampleType"] != "Sample", "SomaScan calibrators, buffers and QC samples")
     for column, wanted, reason in (

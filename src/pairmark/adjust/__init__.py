@@ -1,0 +1,1 @@
+"""Covariate adjustment: coding the covariates, residuals and weights."""

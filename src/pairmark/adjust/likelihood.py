@@ -1,0 +1,145 @@
+"""Penalised logistic and Cox regression by Newton's method, for a whole batch of designs at once.
+
+A batch of designs is an array of models x columns x samples.
+"""
+
+from typing import Protocol
+
+import numpy as np
+
+from pairmark.cohort.outcome import Outcome
+
+
+class Likelihood(Protocol):
+    """A model of an outcome, given each sample's linear score."""
+
+    has_intercept: bool
+
+    def evaluate(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each model's log-likelihood, and each sample's observed minus expected outcome."""
+
+    def information(self, designs: np.ndarray, scores: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        """The negative Hessian in the designs' coefficients."""
+
+
+def logistic(log_odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+
+
+class Logistic:
+    """Cases against controls."""
+
+    has_intercept = True
+
+    def __init__(self, is_case: np.ndarray) -> None:
+        self._signs = np.where(is_case, 1.0, -1.0)
+
+    def evaluate(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Written in terms of the sample's own class, so that swapping the labels only flips signs.
+        odds_against = np.exp(np.minimum(-self._signs * scores, 700))
+        return -np.log1p(odds_against).sum(axis=-1), self._signs * (odds_against / (1 + odds_against))
+
+    def information(self, designs: np.ndarray, scores: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        miss = np.abs(residuals)
+        weighted = designs * np.sqrt(miss * (1 - miss))[:, None, :]
+        return weighted @ weighted.swapaxes(1, 2)
+
+
+class Cox:
+    """The partial likelihood, with tied times by Efron's method. Residuals are martingale residuals."""
+
+    has_intercept = False
+
+    def __init__(self, time: np.ndarray, is_event: np.ndarray) -> None:
+        self._is_event = is_event
+        # Latest first, and the censored before the events at one time: every risk set is then a prefix.
+        self._order = np.lexsort((is_event, -time))
+        places = np.flatnonzero(is_event[self._order])
+        self._events = self._order[places]
+        event_keys = -time[self._events]
+        first, after = (np.searchsorted(event_keys, event_keys, side) for side in ("left", "right"))
+        self._survivors, self._at_risk = places[first], places[after - 1] + 1
+        self._tie_bounds = first, after
+        self._gone = (np.arange(len(places)) - first) / (after - first)
+        self._later_events = np.searchsorted(event_keys, -time, "left")
+
+    def _risk_set_sums(self, values: np.ndarray) -> np.ndarray:
+        """For each event, the sum over those at risk, less Efron's share of the events tied with it."""
+        running = _running_sums(values[..., self._order])
+        return (1 - self._gone) * running[..., self._at_risk] + self._gone * running[..., self._survivors]
+
+    def evaluate(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        risks = _relative_risks(scores)
+        totals = self._risk_set_sums(risks)
+        # Summed from the earliest event on, where the terms are smallest.
+        hazard = _running_sums(1 / totals[..., ::-1])[..., len(self._events) - self._later_events]
+        unexposed = _running_sums((self._gone / totals)[..., ::-1])[..., ::-1]
+        hazard[..., self._events] -= unexposed[..., self._tie_bounds[0]] - unexposed[..., self._tie_bounds[1]]
+        return np.log(risks[..., self._events] / totals).sum(axis=-1), self._is_event - risks * hazard
+
+    def information(self, designs: np.ndarray, scores: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        risks = _relative_risks(scores)[:, None, :]
+        means = self._risk_set_sums(designs * risks) / self._risk_set_sums(risks)
+        expected = (self._is_event - residuals)[:, None, :]
+        return (designs * expected) @ designs.swapaxes(1, 2) - means @ means.swapaxes(1, 2)
+
+
+def _relative_risks(scores: np.ndarray) -> np.ndarray:
+    return np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -300))
+
+
+def _running_sums(values: np.ndarray) -> np.ndarray:
+    sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    np.cumsum(values, axis=-1, out=sums[..., 1:])
+    return sums
+
+
+def likelihood_of(outcome: Outcome) -> Likelihood:
+    is_case = outcome.codes == 1
+    return Logistic(is_case) if outcome.time is None else Cox(outcome.time, is_case)
+
+
+def maximise(
+    likelihood: Likelihood,
+    designs: np.ndarray,
+    penalties: np.ndarray | float,
+    start: np.ndarray | float = 0.0,
+    tolerance: float = 1e-7,
+) -> np.ndarray:
+    """Coefficients that maximise the log-likelihood less half the penalty-weighted squares.
+
+    The result is models x (1 + columns): the intercept comes first, and is 0 for a Cox model.
+    """
+    models, columns, samples = designs.shape
+    first = 0 if likelihood.has_intercept else 1
+    result = np.zeros((models, columns + 1)) + start
+    ridge = np.zeros_like(result)
+    ridge[:, 1:] = penalties
+    if likelihood.has_intercept:
+        designs = np.concatenate([np.ones((models, 1, samples)), designs], axis=1)
+    elif not columns:
+        return result
+    coefficients, ridge = result[:, first:], ridge[:, first:]
+    curvature = (ridge + 1e-10)[:, :, None] * np.eye(ridge.shape[1])
+    best, step = np.full(models, -np.inf), np.zeros_like(coefficients)
+    for _ in range(100):
+        scores = (coefficients[:, None, :] @ designs)[:, 0]
+        value, residuals = likelihood.evaluate(scores)
+        value -= (ridge * coefficients**2).sum(axis=1) / 2
+        if (overshot := value < best - 1e-9 * np.abs(value)).any():
+            step[overshot] /= 2
+            coefficients[overshot] -= step[overshot]
+            continue
+        best = value
+        gradient = (designs @ residuals[:, :, None])[:, :, 0] - ridge * coefficients
+        information = likelihood.information(designs, scores, residuals) + curvature
+        step = np.linalg.solve(information, gradient[:, :, None])[:, :, 0]
+        coefficients += step
+        if (step * gradient).sum(axis=1).max() < tolerance:
+            break
+    return result
+
+
+def linear_scores(coefficients: np.ndarray, designs: np.ndarray) -> np.ndarray:
+    """Each model's score for each sample, with equal samples given exactly equal scores."""
+    return coefficients[:, :1] + np.einsum("mc,mcs->ms", coefficients[:, 1:], designs)

@@ -1,0 +1,183 @@
+"""Regressing each feature on the covariates, and applying the stored coefficients to new samples."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pairmark.adjust.design import Design, Term
+from pairmark.adjust.profile import Profile, profile_features
+from pairmark.errors import InputError
+from pairmark.jit import kernel
+from pairmark.parallel import spans
+
+TRANSFORMS = ("auto", "log", "none")
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Per-feature regressions. A feature that could not be fitted has a NaN intercept."""
+
+    terms: tuple[Term, ...]
+    log_offset: float | None
+    shared: np.ndarray
+    intercepts: np.ndarray
+    coefficients: np.ndarray
+    scales: np.ndarray
+    resolutions: np.ndarray
+
+    @property
+    def fitted(self) -> np.ndarray:
+        return ~np.isnan(self.intercepts)
+
+    def select(self, columns: np.ndarray) -> "Residuals":
+        return replace(
+            self,
+            shared=self.shared[columns],
+            intercepts=self.intercepts[columns],
+            coefficients=np.ascontiguousarray(self.coefficients[:, columns]),
+            scales=self.scales[columns],
+            resolutions=self.resolutions[columns],
+        )
+
+    def apply(self, values: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """Residuals of raw values, given the coded covariates. NaN where a value is not usable."""
+        return self.subtract(usable_values(values, self.shared, self.log_offset), matrix)
+
+    def subtract(self, usable: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """Turn the output of `usable_values` into residuals, in place."""
+        matrix = np.ascontiguousarray(matrix)
+        _subtract(usable, matrix, self.intercepts, self.coefficients, self.scales, self.resolutions)
+        return usable
+
+
+def usable_values(values: np.ndarray, shared: np.ndarray, log_offset: float | None) -> np.ndarray:
+    """A copy on the regression's scale, with non-detects and shared values as NaN."""
+    return _make_usable(np.array(values, dtype=np.float64, order="C"), shared, log_offset)
+
+
+def _make_usable(values: np.ndarray, shared: np.ndarray, log_offset: float | None) -> np.ndarray:
+    _blank(values, np.ascontiguousarray(shared.T), -np.inf if log_offset is None else -log_offset)
+    if log_offset is not None:
+        values += log_offset
+        np.log(values, out=values)
+    return values
+
+
+def fit_residuals(
+    values: np.ndarray,
+    design: Design,
+    matrix: np.ndarray,
+    *,
+    guards: bool = True,
+    transform: str = "auto",
+    scale: bool = False,
+    reference: np.ndarray | None = None,
+    overwrite: bool = False,
+) -> tuple[Residuals, np.ndarray]:
+    """Fit on each feature's usable rows (among `reference`, if given). Also returns the rows' residuals."""
+    copy = None if overwrite else True
+    values = np.array(values, dtype=np.float64, order="C", copy=copy)
+    shared, log_offset = _choose_scale(values, guards, transform)
+    usable = _make_usable(values, shared, log_offset)
+    rows = slice(None) if reference is None else reference
+    basis = design.basis(matrix[rows])
+    if len(basis) < design.rank + 2:
+        raise InputError(f"{len(basis)} samples are too few to fit {design.rank + 1} coefficients per feature.")
+    spare = max(2, min(design.rank, (len(basis) - design.rank) // 2)) if guards else 2
+    solution, sizes = _regress(usable[rows], basis, least_rows=design.rank + spare)
+    coefficients = design.whitening @ solution[1:]
+    intercepts = solution[0] - design.centre @ coefficients
+    # Rounding noise must not order two residuals that are equal, as those of duplicate columns are.
+    resolutions = np.ldexp(1.0, np.maximum(np.frexp(sizes)[1] - 38, -1000))
+    fitted = Residuals(design.terms, log_offset, shared, intercepts, coefficients, np.ones_like(sizes), resolutions)
+    residuals = fitted.subtract(usable, matrix)
+    if not scale:
+        return fitted, residuals
+    counts = (~np.isnan(residuals[rows])).sum(axis=0)
+    spread = np.sqrt(np.nansum(residuals[rows] ** 2, axis=0) / np.maximum(counts - 1, 1))
+    scales = np.where(spread > 0, spread, 1.0)
+    return replace(fitted, scales=scales), np.divide(residuals, scales, out=residuals)
+
+
+def _choose_scale(values: np.ndarray, guards: bool, transform: str) -> tuple[np.ndarray, float | None]:
+    """The values to treat as missing, and what to add before taking logs, or None for no logs."""
+    shared = np.empty((values.shape[1], 0))
+    if not guards and transform != "log":
+        return shared, None
+    profile = profile_features(values)
+    return profile.shared if guards else shared, log_offset_for(profile, transform)
+
+
+def log_offset_for(profile: Profile, transform: str) -> float | None:
+    """What to add before taking logs (half the smallest positive value, if there are zeros), or None."""
+    if transform == "none" or (transform == "auto" and not profile.looks_unlogged):
+        return None
+    if profile.smallest < 0 or np.isinf(profile.smallest_positive):
+        raise InputError("The features cannot be logged: some are negative, or none is positive.")
+    return float(profile.smallest_positive / 2) if profile.smallest == 0 else 0.0
+
+
+def _regress(usable: np.ndarray, basis: np.ndarray, least_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Least-squares coefficients (intercept first) for every feature, and its root mean square."""
+    columns = np.column_stack([np.ones(len(basis)), basis])
+    width = columns.shape[1]
+    moments = columns.T @ usable
+    squares = np.einsum("sf,sf->f", usable, usable)
+    gapped = np.flatnonzero(np.isnan(squares))
+    solution = np.linalg.pinv(columns.T @ columns, 1e-10, hermitian=True) @ moments
+    # Too faint to move an estimable coefficient; it sets one with no data behind it to 0.
+    ridge = np.diag([0.0] + [1e-9] * (width - 1))
+    for span in spans(len(gapped), 2**22 // max(width * width, len(basis))):
+        features = gapped[span]
+        block = usable[:, features]
+        seen = ~np.isnan(block)
+        block[~seen] = 0
+        squares[features] = np.einsum("sf,sf->f", block, block)
+        enough = seen.sum(axis=0) >= least_rows
+        grams = _grams(columns, seen[:, enough].T.astype(float)) + ridge
+        targets = (block[:, enough].T @ columns)[:, :, None]
+        solution[:, features[enough]] = np.linalg.solve(grams, targets)[:, :, 0].T
+    return solution, np.sqrt(squares / len(basis))
+
+
+def _grams(columns: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """The Gram matrix of `columns` over each row of `seen` (features x samples, as 0 or 1)."""
+    width = columns.shape[1]
+    grams = np.empty((len(seen), width, width))
+    for index in range(width):
+        grams[:, index, index:] = grams[:, index:, index] = seen @ (columns[:, index:] * columns[:, [index]])
+    return grams
+
+
+@kernel
+def _blank(values: np.ndarray, shared: np.ndarray, floor: float) -> None:
+    for sample in range(len(values)):
+        row = values[sample]
+        for feature in range(len(row)):
+            row[feature] = row[feature] if row[feature] > floor else np.nan
+        for index in range(len(shared)):
+            unusable = shared[index]
+            for feature in range(len(row)):
+                row[feature] = np.nan if row[feature] == unusable[feature] else row[feature]
+
+
+@kernel
+def _subtract(
+    values: np.ndarray,
+    matrix: np.ndarray,
+    intercepts: np.ndarray,
+    coefficients: np.ndarray,
+    scales: np.ndarray,
+    resolutions: np.ndarray,
+) -> None:
+    """Row by row and in a fixed order, so a sample gets the same bits alone as in a batch."""
+    for sample in range(len(values)):
+        row = values[sample]
+        for column in range(len(coefficients)):
+            covariate, slopes = matrix[sample, column], coefficients[column]
+            if covariate != 0:
+                for feature in range(len(row)):
+                    row[feature] -= covariate * slopes[feature]
+        for feature in range(len(row)):
+            steps = np.rint((row[feature] - intercepts[feature]) / resolutions[feature])
+            row[feature] = steps * resolutions[feature] / scales[feature]

@@ -1,0 +1,1 @@
+"""The people analysed, as checked arrays: features, covariates, outcome and splits."""

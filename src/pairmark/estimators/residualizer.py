@@ -1,0 +1,92 @@
+"""The residual adjustment as a step before any other estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from pairmark.adjust.design import fit_design
+from pairmark.adjust.residuals import TRANSFORMS, fit_residuals
+from pairmark.cohort.outcome import align, as_outcome
+from pairmark.cohort.table import feature_values, find_columns, split_table
+from pairmark.errors import InputError
+from pairmark.estimators.inputs import new_table, training_table
+from pairmark.estimators.transform_setting import TransformSetting
+from pairmark.pairs.new_samples import code_new_covariates
+from pairmark.parallel import single_threaded_blas
+from pairmark.settings import require_choice
+
+
+class Residualizer(TransformSetting, TransformerMixin, BaseEstimator):
+    """Replace each feature by its residual on the covariates, and drop the covariates.
+
+    It has the guards on the features (splines, shared values, logs) but cannot weight the model that
+    follows, so check that model with shuffled features. Values that are missing, non-detects or shared
+    by over a tenth of the training samples come out as NaN, as do features with too few values to fit.
+
+    Parameters
+    ----------
+    covariates, categorical, guards, transform, scale, controls_only
+        As in `KTSPClassifier`. With no covariates, features are only centred.
+    """
+
+    def __init__(
+        self,
+        covariates: Any = None,
+        *,
+        categorical: Any = None,
+        guards: bool = True,
+        transform: str = "auto",
+        scale: bool = False,
+        controls_only: bool = False,
+    ) -> None:
+        self.covariates = covariates
+        self.categorical = categorical
+        self.guards = guards
+        self._transform = transform
+        self.scale = scale
+        self.controls_only = controls_only
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @single_threaded_blas
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the regressions on the samples that have every covariate."""
+        table = training_table(self, X, least_features=1)
+        values, self.features_, covariates = split_table(table, self.covariates, self.categorical)
+        rows = covariates.complete
+        if rows.sum() < 2:
+            raise InputError("Fewer than two samples have every covariate.")
+        controls = None
+        if self.controls_only:
+            outcome = None if y is None else as_outcome(align(y, table.index, "y"))
+            if outcome is None or len(outcome.classes) != 2 or outcome.is_survival:
+                raise InputError("A fit on controls only needs a y with two classes.")
+            controls = outcome.codes[rows] == 0
+        design = fit_design(covariates.take(rows), splines=self.guards)
+        self.residuals_, _ = fit_residuals(
+            values[rows],
+            design,
+            design.matrix(covariates.take(rows)),
+            guards=self.guards,
+            transform=require_choice("transform", self._transform, TRANSFORMS),
+            scale=self.scale,
+            reference=controls,
+        )
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Residuals from the stored coefficients, one column per feature."""
+        check_is_fitted(self)
+        table = new_table(self, X)
+        values = feature_values(table, find_columns(table, self.features_, "feature"))
+        return self.residuals_.apply(values, code_new_covariates(self.residuals_.terms, table))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The features, without the covariates."""
+        check_is_fitted(self)
+        return np.array(self.features_, dtype=object)

@@ -1,0 +1,18 @@
+"""A parameter called `transform` that scikit-learn does not mistake for the method."""
+
+import inspect
+from typing import Any
+
+
+class TransformSetting:
+    """Keeps the `transform` parameter under another attribute, for `get_params` and `set_params` to find."""
+
+    _transform: str
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__("_transform" if name == "transform" else name, value)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's parameters and their values."""
+        names = sorted(inspect.signature(type(self)).parameters)
+        return {name: getattr(self, "_transform" if name == "transform" else name) for name in names}

@@ -1,0 +1,97 @@
+"""Harrell's C: how often, of two people, the one with the higher score has the event first.
+
+As in R's survival package, an event is compared with everyone known to outlast it, including those
+censored at the same time but not other events at that time. Tied scores count half.
+"""
+
+import numpy as np
+
+from pairmark.cohort.outcome import Outcome
+from pairmark.evaluation.resampling import LANES, add_lanes
+from pairmark.jit import kernel
+
+
+def resampled_concordance(scores: np.ndarray, time: np.ndarray, status: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Rows of scores x LANES. Samples with a status of -1 are left out."""
+    known = np.flatnonzero(status >= 0)
+    order = known[np.lexsort((status[known], -time[known]))]
+    ordered = np.ascontiguousarray(scores[:, order], dtype=np.float64)
+    result = np.empty((len(scores), LANES))
+    by_score = np.argsort(ordered, axis=1)
+    _count(ordered, by_score, time[order], status[order] == 1, np.ascontiguousarray(counts[order]), result)
+    return result
+
+
+def concordances(scores: np.ndarray, time: np.ndarray, status: np.ndarray) -> np.ndarray:
+    """C for each row of scores."""
+    return resampled_concordance(scores, time, status, np.ones((len(time), LANES), np.uint8))[:, 0]
+
+
+def concordance(outcome: Outcome, scores: np.ndarray) -> float:
+    assert outcome.time is not None
+    return float(concordances(scores[None], outcome.time, outcome.codes)[0])
+
+
+def adjusted_concordance(outcome: Outcome, scores: np.ndarray, log_hazards: np.ndarray) -> float:
+    """C at equal covariates: each comparison counts by how unlikely the covariates made its order."""
+    hazards = np.exp(np.maximum(log_hazards - log_hazards.max(), -300))
+    return float(_weighted(np.ascontiguousarray(scores), outcome.time, outcome.codes == 1, hazards))
+
+
+@kernel
+def _count(
+    scores: np.ndarray,
+    by_score: np.ndarray,
+    time: np.ndarray,
+    is_event: np.ndarray,
+    counts: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """Samples come latest first. Those who outlast the current one are kept in a Fenwick tree by score."""
+    samples = len(time)
+    tree, partial = np.empty((samples + 1, LANES), np.uint32), np.empty((2, LANES), np.uint32)
+    first, after, sums = np.empty(samples, np.int64), np.empty(samples, np.int64), np.empty(2 * LANES)
+    for row in range(len(scores)):
+        own, order = scores[row], by_score[row]
+        start = 0
+        for place in range(1, samples + 1):
+            if place == samples or own[order[place]] != own[order[start]]:
+                for tied in range(start, place):
+                    first[order[tied]], after[order[tied]] = start, place
+                start = place
+        tree[:], partial[:], sums[:] = 0, 0, 0
+        waiting = 0
+        for sample in range(samples):
+            if not is_event[sample]:
+                continue
+            while not is_event[waiting] or time[waiting] > time[sample]:
+                add_lanes(partial, 1, counts, waiting)
+                node = after[waiting]
+                while node <= samples:
+                    add_lanes(tree, node, counts, waiting)
+                    node += node & -node
+                waiting += 1
+            # Those below plus those at or below is twice the wins, with ties counting half.
+            for node in (first[sample], after[sample]):
+                while node:
+                    add_lanes(partial, 0, tree, node)
+                    node &= node - 1
+            for lane in range(LANES):
+                sums[lane] += np.float64(counts[sample, lane]) * partial[0, lane]
+                sums[LANES + lane] += np.float64(counts[sample, lane]) * partial[1, lane]
+                partial[0, lane] = 0
+        for lane in range(LANES):
+            result[row, lane] = sums[lane] / (2 * sums[LANES + lane])
+
+
+@kernel
+def _weighted(scores: np.ndarray, time: np.ndarray, is_event: np.ndarray, hazards: np.ndarray) -> float:
+    wins, total = 0.0, 0.0
+    for one in range(len(time)):
+        if is_event[one]:
+            for other in range(len(time)):
+                if time[other] > time[one] or (time[other] == time[one] and not is_event[other]):
+                    weight = hazards[other] / (hazards[one] + hazards[other])
+                    wins += weight * ((scores[one] > scores[other]) + 0.5 * (scores[one] == scores[other]))
+                    total += weight
+    return wins / total

@@ -1,0 +1,92 @@
+"""95% intervals for held-out measures, and false-discovery control."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from pairmark.evaluation.measures import defined_mean, defined_variance
+
+CROSS_VALIDATION_INFLATION = 2.0
+"""Each sample both tests one fold's model and trains the others'. When there is little signal, that
+doubles the variance of the folds' mean; with more signal it adds less, and the interval is on the wide side."""
+
+
+class Estimate(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+
+    def __format__(self, spec: str) -> str:
+        if np.isnan(self.estimate):
+            return "undefined"
+        if np.isnan(self.low):
+            return f"{self.estimate:{spec}}"
+        return f"{self.estimate:{spec}} (95% CI {self.low:{spec}} to {self.high:{spec}})"
+
+
+def t_quantile(degrees: np.ndarray | float) -> np.ndarray:
+    return stdtrit(np.maximum(degrees, 1), 0.975)
+
+
+def two_sided_p(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    return 2 * stdtr(np.maximum(degrees, 1), -np.abs(statistic))
+
+
+def from_variance(estimate: float, variance: float, degrees: float, rarest: int | None) -> Estimate:
+    """A t interval for a difference, or given the rarest class's size, a Wilson interval for a share.
+
+    The Wilson interval uses the sample size that the variance implies, tempered by `rarest` so that a
+    perfect score on a few samples does not get an interval of no width.
+    """
+    quantile = float(t_quantile(degrees))
+    if rarest is None:
+        half = quantile * np.sqrt(variance)
+        return Estimate(estimate, estimate - half, estimate + half)
+    spread = max(estimate * (1 - estimate), 0.0)
+    pull = quantile**2 * (variance + 1 / rarest**2) / (spread + 1 / rarest)
+    centre, half = estimate + pull / 2, np.sqrt(pull * spread + pull**2 / 4)
+    low, high = np.clip([(centre - half) / (1 + pull), (centre + half) / (1 + pull)], 0, 1).tolist()
+    return Estimate(estimate, min(low, estimate), max(high, estimate))
+
+
+def from_folds(values: np.ndarray, rarest: int | None) -> Estimate:
+    """From repeats x folds. Repeats sharpen the estimate of the variance but do not shrink it."""
+    defined = (~np.isnan(values)).sum(axis=1)
+    estimate = float(defined_mean(values.ravel()))
+    if defined.max() < 2:
+        return Estimate(estimate, np.nan, np.nan)
+    variance = defined_mean(defined_variance(values, axis=1) / np.maximum(defined, 1))
+    degrees = np.maximum(defined - 1, 0).sum()
+    return from_variance(estimate, CROSS_VALIDATION_INFLATION * float(variance), degrees, rarest)
+
+
+def from_resamples(lanes: np.ndarray, cross_validated: bool, rarest: int | None) -> Estimate:
+    """From the observed value followed by its bootstrap values: percentiles, unless cross-validated."""
+    estimate, replicates = float(lanes[0]), lanes[1:][~np.isnan(lanes[1:])]
+    if len(replicates) < 2 or np.isnan(estimate):
+        return Estimate(estimate, np.nan, np.nan)
+    if cross_validated:
+        return from_variance(estimate, CROSS_VALIDATION_INFLATION * replicates.var(ddof=1), len(replicates), rarest)
+    low, high = np.percentile(replicates, [2.5, 97.5]).tolist()
+    if low == high and estimate in (0, 1) and rarest:
+        return from_variance(estimate, 0.0, np.inf, rarest)
+    return Estimate(estimate, low, high)
+
+
+def exceedance_p(observed: float, null: np.ndarray) -> float:
+    """(1 + the null values at least as large) / (1 + all of them). Rounding never breaks a tie."""
+    null = null[~np.isnan(null)]
+    if np.isnan(observed) or not len(null):
+        return np.nan
+    return (1 + int((null >= observed - 1e-9).sum())) / (1 + len(null))
+
+
+def q_values(p_values: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's adjustment, over the values that are not NaN."""
+    p_values = np.asarray(p_values, dtype=float)
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    scaled = p_values[order] * len(order) / np.arange(1, len(order) + 1)
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return adjusted

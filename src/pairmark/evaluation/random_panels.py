@@ -1,0 +1,127 @@
+"""Drawing random panels, plainly or matched to a named one."""
+
+from itertools import combinations
+from math import comb
+
+import numpy as np
+
+from pairmark.errors import InputError
+from pairmark.evaluation.measures import defined_mean, defined_variance
+from pairmark.parallel import spans
+from pairmark.settings import generator
+
+MATCHES = ("abundance", "variance", "missingness", "correlation")
+_LEAST_NEIGHBOURS = 20
+_MOST_ROWS = 2000
+
+
+def require_pool(pool: np.ndarray, size: int) -> None:
+    if size > len(pool):
+        raise InputError(
+            f"A random panel needs {size:,} features, but the pool to draw from has only {len(pool):,}. "
+            "Use a smaller panel or size, or a larger pool."
+        )
+
+
+def random_panel(pool: np.ndarray, size: int, seed: int, draw: int) -> np.ndarray:
+    """One panel, which depends on the seed, the size and the draw's number alone."""
+    return generator(seed, "panel", size, draw).choice(pool, size, replace=False)
+
+
+def distinct_panels(pool: np.ndarray, size: int, draws: int, seed: int) -> np.ndarray:
+    """Panels x size, none drawn twice: a repeat would make the p-value finer than the pool allows."""
+    require_pool(pool, size)
+    possible = comb(len(pool), size)
+    if possible <= 2 * draws:
+        random = generator(seed, "every panel", size)
+        return random.permuted(random.permutation(np.array(list(combinations(pool, size))))[:draws], axis=1)
+    found: dict[bytes, np.ndarray] = {}
+    draw = 0
+    while len(found) < draws:
+        panel = random_panel(pool, size, seed, draw)
+        found.setdefault(np.sort(panel).tobytes(), panel)
+        draw += 1
+    return np.array(list(found.values()))
+
+
+def matched_panels(
+    values: np.ndarray, members: np.ndarray, pool: np.ndarray, match: list[str], draws: int, seed: int
+) -> np.ndarray:
+    """Distinct panels like `members` in the named ways. The outcome plays no part."""
+    require_pool(pool, len(members))
+    rows = values[:: -(-len(values) // _MOST_ROWS)]
+    rows = np.where(np.isfinite(rows), rows, np.nan)
+    traits = [trait for trait in match if trait != "correlation"]
+    # Nearest first, so that a thin neighbourhood simply widens.
+    nearest = _nearest(rows, members, pool, traits) if traits else None
+    width = min(len(pool), max(_LEAST_NEIGHBOURS, len(pool) // 20, int(2 * draws ** (1 / len(members)))))
+    coherence = _Coherence(rows, members, pool) if "correlation" in match else None
+    found: dict[bytes, np.ndarray] = {}
+    for draw in range(3 * draws):
+        random = generator(seed, "matched panel", len(members), draw)
+        if coherence is not None:
+            panel = coherence.draw(None if nearest is None else nearest[:, : width + len(members)], random)
+        else:
+            assert nearest is not None
+            panel = _one_each(nearest, random.integers(width, size=len(members)))
+        found.setdefault(np.sort(panel).tobytes(), panel)
+        if len(found) == draws:
+            break
+    return np.array(list(found.values()))
+
+
+def _nearest(rows: np.ndarray, members: np.ndarray, pool: np.ndarray, traits: list[str]) -> np.ndarray:
+    measures = {
+        "abundance": defined_mean,
+        "variance": defined_variance,
+        "missingness": lambda values: np.isnan(values).mean(axis=0),
+    }
+    distances = np.zeros((len(members), len(pool)))
+    for trait in traits:
+        measured = np.nan_to_num(measures[trait](rows))
+        ordered = np.sort(measured)
+        rank = np.searchsorted(ordered, measured, "left") + np.searchsorted(ordered, measured, "right")
+        distances += (rank[members, None] - rank[pool]) ** 2
+    # Equally near features are taken in no particular order, rather than by their place in the file.
+    distances += np.random.default_rng(0).random(distances.shape)
+    return pool[np.argsort(distances, axis=1)]
+
+
+def _one_each(options: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """From each row, the option at its start, or the next one not yet taken."""
+    taken: dict[int, None] = {}
+    for row, place in zip(options, starts.tolist()):
+        while int(row[place % len(row)]) in taken:
+            place += 1
+        taken[int(row[place % len(row)])] = None
+    return np.array(list(taken))
+
+
+class _Coherence:
+    """Draws panels around a random feature, as tightly as matches the members' mean absolute correlation."""
+
+    def __init__(self, rows: np.ndarray, members: np.ndarray, pool: np.ndarray) -> None:
+        if len(members) < 2:
+            raise InputError("Matching on correlation needs a panel of at least two features.")
+        self._units = np.empty(rows.shape[::-1], np.float32)
+        for span in spans(rows.shape[1], 1024):
+            centred = np.nan_to_num(rows[:, span] - defined_mean(rows[:, span])).T
+            self._units[span] = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
+        self._pool, self._size, self._target = pool, len(members), self._measure(members)
+
+    def _measure(self, panel: np.ndarray) -> float:
+        correlations = np.abs(self._units[panel] @ self._units[panel].T)
+        return float((correlations.sum() - correlations.trace()) / (len(panel) * (len(panel) - 1)))
+
+    def draw(self, allowed: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
+        tried = []
+        for hub in random.choice(self._pool, 3):
+            likeness, luck = np.abs(self._units @ self._units[hub]), random.gumbel(size=len(self._units))
+            for pull in (0, 2, 4, 7, 11, 18, 30, 100):
+                appeal = -(pull * likeness + luck)
+                if allowed is None:
+                    tried.append(self._pool[np.argpartition(appeal[self._pool], self._size - 1)[: self._size]])
+                else:
+                    ranked = np.take_along_axis(allowed, np.argsort(appeal[allowed], axis=1), axis=1)
+                    tried.append(_one_each(ranked, np.zeros(self._size, int)))
+        return random.permutation(min(tried, key=lambda panel: abs(self._measure(panel) - self._target)))

@@ -1,0 +1,194 @@
+"""Measures of how scores rank cases above controls, for many scores and many resamples at once.
+
+Only the cases are sorted. Their distinct scores are the edges, and each sample is given a slot:
+a case on an edge, a control tied with an edge, or a control in the gap below an edge (or above the
+last). Everything else is a walk over the slots. A status is 1 for a case, 0 for a control and -1 for a
+sample that is not at risk.
+"""
+
+import numpy as np
+
+from pairmark.evaluation.resampling import LANES, add_lanes
+from pairmark.jit import kernel
+from pairmark.memory import aligned_empty
+
+GAP, CASE, TIE, KINDS = 0, 1, 2, 3
+RESAMPLED = ("auroc", "average_precision", "true_positives", "false_positives", "cases", "controls")
+_CELLS_PER_EDGE = 16
+_MOST_CELLS = 2**13
+
+
+def _scratch(scores: np.ndarray) -> tuple[np.ndarray, ...]:
+    samples = scores.shape[1]
+    return np.empty(samples + 3, scores.dtype), np.empty(samples, np.uint32), np.empty(_MOST_CELLS + 2, np.uint32)
+
+
+def _as_batch(scores: np.ndarray, status: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of scores, and rows of statuses that are used in turn for them."""
+    kind = np.float32 if scores.dtype == np.float32 else np.float64
+    rows = np.require(scores, kind, "CW").reshape(-1, scores.shape[-1])
+    return rows, np.require(status, np.int8, "CW").reshape(-1, scores.shape[-1])
+
+
+def aurocs(scores: np.ndarray, status: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The chance that a case outscores a control, ties counting half. NaN if either is absent."""
+    return _summarise(scores, status, weights)[0]
+
+
+def youden_thresholds(scores: np.ndarray, status: np.ndarray) -> np.ndarray:
+    """The cut with the most sensitivity + specificity, midway between the scores on either side of it."""
+    return _summarise(scores, status, None)[1]
+
+
+def _summarise(scores: np.ndarray, status: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    rows, statuses = _as_batch(scores, status)
+    answers = np.empty((2, len(rows)))
+    _walk(rows, statuses, np.ones(rows.shape[1]) if weights is None else weights, *_scratch(rows), answers)
+    return answers.reshape(2, *scores.shape[:-1])
+
+
+def resampled_rankings(
+    scores: np.ndarray, status: np.ndarray, counts: np.ndarray, thresholds: np.ndarray | None = None
+) -> np.ndarray:
+    """Scores x measures x LANES: AUROC alone, or with thresholds (score >= threshold) all of RESAMPLED."""
+    rows, statuses = _as_batch(scores, status)
+    measures = np.empty((len(rows), 1 if thresholds is None else len(RESAMPLED), LANES))
+    cuts = np.full(len(rows), np.nan) if thresholds is None else np.ravel(thresholds)
+    # A resample has at most `largest` samples, so narrow sums cannot overflow below that.
+    largest = len(counts) * int(counts.max(initial=0))
+    narrow = largest < 2**16 or counts.sum(axis=0, dtype=np.uint32).max() < 2**16
+    slots = KINDS * (int((statuses == 1).sum(axis=1).max()) + 3)
+    buckets = aligned_empty((slots, LANES), np.dtype(np.uint16 if narrow else np.uint32))
+    buckets[:] = 0
+    _walk_resamples(rows, statuses, cuts.astype(rows.dtype), counts, buckets, *_scratch(rows), measures)
+    return measures.reshape(*scores.shape[:-1], *measures.shape[1:])
+
+
+@kernel
+def _place(
+    scores: np.ndarray, status: np.ndarray, extra: float, edges: np.ndarray, slots: np.ndarray, table: np.ndarray
+) -> int:
+    """Fill in the edges (with `extra` among them, unless NaN) and the slots. Returns the number of edges."""
+    count = 0
+    for sample in range(len(scores)):
+        edges[count] = scores[sample]
+        count += status[sample] == 1
+    edges[count] = extra
+    count += not np.isnan(extra)
+    edges[:count].sort()
+    distinct = min(count, 1)
+    for index in range(1, count):
+        edges[distinct] = edges[index]
+        distinct += edges[index] != edges[distinct - 1]
+    edges[distinct] = edges[distinct + 1] = np.inf
+    # A grid over the edges' range says where to start looking, which nearly always settles it.
+    cells = min(_CELLS_PER_EDGE * distinct + 1, _MOST_CELLS)
+    origin = np.float64(edges[0]) if distinct else 0.0
+    per_unit = cells / (edges[distinct - 1] - origin) if distinct > 1 else 0.0
+    per_unit, last = (per_unit if per_unit < np.inf else 0.0), np.float64(cells - 1)
+    for cell in range(cells + 1):
+        table[cell] = 0
+    for index in range(distinct):
+        table[np.int32(min(max((edges[index] - origin) * per_unit, 0.0), last)) + 1] += 1
+    passed = np.uint32(0)
+    for cell in range(cells + 1):
+        passed += table[cell]
+        table[cell] = passed
+    for sample in range(len(scores)):
+        position = (scores[sample] - origin) * per_unit
+        position = position if position > 0 else 0.0
+        slots[sample] = np.int32(position if position < last else last)
+    for sample in range(len(scores)):
+        score = scores[sample]
+        low = np.uint64(table[slots[sample]])
+        low += np.uint64(edges[low] < score)
+        if edges[low] < score:
+            high = np.uint64(table[slots[sample] + 1])
+            while low < high:
+                middle = (low + high) >> np.uint64(1)
+                low, high = (middle + np.uint64(1), high) if edges[middle] < score else (low, middle)
+        slot = KINDS * np.int64(low) + TIE * (edges[low] == score) - status[sample]
+        slots[sample] = slot if status[sample] >= 0 else KINDS * (distinct + 1)
+    return distinct
+
+
+@kernel
+def _walk(
+    scores: np.ndarray,
+    statuses: np.ndarray,
+    weights: np.ndarray,
+    edges: np.ndarray,
+    slots: np.ndarray,
+    table: np.ndarray,
+    answers: np.ndarray,
+) -> None:
+    for row in range(len(scores)):
+        own, status = scores[row], statuses[row % len(statuses)]
+        count = _place(own, status, own.dtype.type(np.nan), edges, slots, table)
+        sums = np.zeros(KINDS * (count + 2))
+        for sample in range(len(own)):
+            sums[slots[sample]] += weights[sample]
+        cases, controls = 0.0, 0.0
+        for edge in range(count + 1):
+            cases += sums[KINDS * edge + CASE]
+            controls += sums[KINDS * edge + GAP] + sums[KINDS * edge + TIE]
+        hits, alarms, outscored, best_merit, cut = 0.0, 0.0, 0.0, -np.inf, np.nan
+        for edge in range(count - 1, -1, -1):
+            alarms += sums[KINDS * (edge + 1) + GAP]
+            outscored += sums[KINDS * edge + CASE] * (alarms + sums[KINDS * edge + TIE] / 2)
+            hits += sums[KINDS * edge + CASE]
+            alarms += sums[KINDS * edge + TIE]
+            if hits * controls - alarms * cases > best_merit:
+                best_merit, cut = hits * controls - alarms * cases, edges[edge]
+        below = -np.inf
+        for sample in range(len(own)):
+            below = own[sample] if (own[sample] < cut) & (own[sample] > below) & (status[sample] >= 0) else below
+        middle = own.dtype.type((cut + below) / 2)
+        answers[0, row] = 1 - outscored / (cases * controls)
+        answers[1, row] = middle if middle > below else cut
+
+
+@kernel
+def _walk_resamples(
+    scores: np.ndarray,
+    statuses: np.ndarray,
+    cuts: np.ndarray,
+    counts: np.ndarray,
+    buckets: np.ndarray,
+    edges: np.ndarray,
+    slots: np.ndarray,
+    table: np.ndarray,
+    measures: np.ndarray,
+) -> None:
+    detailed = measures.shape[1] > 1
+    # One array with fixed offsets, so that the compiler can see that its rows do not overlap.
+    running = np.empty(4 * LANES)
+    hits, alarms, outscored, precision = 0, LANES, 2 * LANES, 3 * LANES
+    for row in range(len(scores)):
+        count = _place(scores[row], statuses[row % len(statuses)], cuts[row], edges, slots, table)
+        for sample in range(len(slots)):
+            add_lanes(buckets, slots[sample], counts, sample)
+        running[:] = 0
+        flat, out = buckets.reshape(-1), measures[row]
+        for edge in range(count - 1, -1, -1):
+            near = flat[(KINDS * edge + CASE) * LANES :]
+            for lane in range(LANES):
+                cases, ties = np.float64(near[lane]), np.float64(near[LANES + lane])
+                above = running[alarms + lane] + np.float64(near[2 * LANES + lane])
+                running[outscored + lane] += cases * (above + ties * 0.5)
+                running[hits + lane] += cases
+                running[alarms + lane] = above + ties
+            if detailed:
+                for lane in range(LANES):
+                    called = max(running[hits + lane] + running[alarms + lane], 1.0)
+                    running[precision + lane] += near[lane] * running[hits + lane] / called
+                if edges[edge] == cuts[row]:
+                    for lane in range(LANES):
+                        out[2, lane], out[3, lane] = running[hits + lane], running[alarms + lane]
+        for lane in range(LANES):
+            cases, controls = running[hits + lane], running[alarms + lane] + flat[lane]
+            out[0, lane] = 1 - running[outscored + lane] / (cases * controls)
+            if detailed:
+                out[1, lane], out[4, lane], out[5, lane] = running[precision + lane] / cases, cases, controls
+        for cell in range(KINDS * (count + 2) * LANES):
+            flat[cell] = 0

@@ -1,0 +1,1 @@
+"""Learners for panels of features, behind one small protocol."""

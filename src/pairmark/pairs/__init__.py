@@ -1,0 +1,1 @@
+"""Pair rules: the scan, choosing pairs and k, the estimator and the model file."""

@@ -1,0 +1,245 @@
+"""The model file: plain JSON, versioned, and checked in full when it is read."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from pairmark._version import __version__
+from pairmark.adjust.design import Category, Numeric, Term
+from pairmark.adjust.residuals import Residuals
+from pairmark.errors import InputError
+from pairmark.files import write_atomically
+from pairmark.pairs.model import PairModel, Rule
+from pairmark.pairs.options import MOST_PAIRS
+
+FORMAT_VERSION = 1
+_LARGEST_FILE = 200 * 2**20
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+Label = bool | int | float | str
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True)
+
+
+class _Pair(_Record):
+    higher: str
+    lower: str
+    score: Share
+    unweighted_score: Share
+    holds_in_cases: Share
+    holds_in_controls: Share
+    voting: Share
+
+
+class _Rule(_Record):
+    case: Label
+    control: Label | None
+    pairs: Annotated[list[_Pair], Field(min_length=1, max_length=MOST_PAIRS)]
+
+
+class _Numeric(_Record):
+    kind: Literal["numeric"]
+    name: str
+    mean: float
+    scale: Positive
+    knots: tuple[float, float, float] | None
+
+
+class _Category(_Record):
+    kind: Literal["category"]
+    name: str
+    levels: Annotated[tuple[str, ...], Field(min_length=1)]
+
+
+class _Regression(_Record):
+    intercept: float
+    coefficients: list[float]
+    scale: Positive
+    resolution: Positive
+    shared_values: list[float]
+    percentiles: tuple[float, float, float]
+
+
+class _Residuals(_Record):
+    log_offset: Annotated[float, Field(ge=0)] | None
+    covariates: list[Annotated[_Numeric | _Category, Field(discriminator="kind")]]
+    features: dict[str, _Regression]
+
+    def terms(self) -> tuple[Term, ...]:
+        return tuple(
+            (Numeric if term.kind == "numeric" else Category)(**term.model_dump(exclude={"kind"}))
+            for term in self.covariates
+        )
+
+
+class _ModelFile(_Record):
+    format_version: Literal[1]
+    pairmark_version: str
+    outcome: Literal["classes", "survival"]
+    classes: Annotated[list[Label], Field(min_length=2)]
+    class_sizes: list[Annotated[int, Field(ge=0)]]
+    settings: dict[str, JsonValue]
+    rules: Annotated[list[_Rule], Field(min_length=1)]
+    residuals: _Residuals | None
+
+    def feature_names(self) -> list[str]:
+        names = (name for rule in self.rules for pair in rule.pairs for name in (pair.higher, pair.lower))
+        return list(dict.fromkeys(names))
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        count = len(self.classes)
+        sides = [(rule.case, rule.control) for rule in self.rules]
+        against_rest = [(label, None) for label in self.classes]
+        pairwise = [(case, control) for n, control in enumerate(self.classes) for case in self.classes[n + 1 :]]
+        if len(set(self.classes)) != count or len(self.class_sizes) != count:
+            raise ValueError("the classes and their sizes do not agree")
+        if sides != pairwise and (count == 2 or sides != against_rest):
+            raise ValueError("the rules do not cover the classes")
+        for rule in self.rules:
+            if len({name for pair in rule.pairs for name in (pair.higher, pair.lower)}) != 2 * len(rule.pairs):
+                raise ValueError("a rule uses a feature twice")
+        if (self.settings.get("adjust") in ("center", "residual")) != (self.residuals is not None):
+            raise ValueError("the adjustment and the stored residuals do not agree")
+        if self.residuals is not None:
+            width = sum(term.width for term in self.residuals.terms())
+            if set(self.residuals.features) != set(self.feature_names()):
+                raise ValueError("the pairs and the regressions name different features")
+            if any(len(fit.coefficients) != width for fit in self.residuals.features.values()):
+                raise ValueError("the coefficients do not match the covariates")
+        return self
+
+
+def model_json(model: PairModel) -> bytes:
+    """The model file's content."""
+    labels = [label if isinstance(label, Label) else str(label) for label in model.classes]
+    rules = [
+        _Rule(
+            case=labels[rule.case],
+            control=None if rule.control is None else labels[rule.control],
+            pairs=[
+                _Pair(
+                    higher=model.features[rule.higher[place]],
+                    lower=model.features[rule.lower[place]],
+                    **{name: float(values[place]) for name, values in rule.evidence.items()},
+                )
+                for place in range(len(rule))
+            ],
+        )
+        for rule in model.rules
+    ]
+    record = _ModelFile(
+        format_version=1,
+        pairmark_version=__version__,
+        outcome="survival" if model.is_survival else "classes",
+        classes=labels,
+        class_sizes=list(model.class_sizes),
+        settings=model.settings,
+        rules=rules,
+        residuals=_residuals_record(model),
+    )
+    return (record.model_dump_json(indent=2) + "\n").encode()
+
+
+def save_model(model: PairModel, path: str | os.PathLike[str]) -> None:
+    write_atomically(path, model_json(model))
+
+
+def read_model(path: str | os.PathLike[str]) -> PairModel:
+    """Read and check a model file."""
+    file = Path(path)
+    try:
+        if file.stat().st_size > _LARGEST_FILE:
+            raise InputError(f"{file} is over {_LARGEST_FILE // 2**20} MB, too large to be a model file.")
+        content = json.loads(file.read_bytes())
+    except OSError as error:
+        raise InputError(f"The model file {file} cannot be read: {error.strerror}.") from error
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{file} is damaged or is not a model file: {error}. Get a fresh copy.") from error
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{file} has the newer format version {version}, and pairmark {__version__} reads up to "
+            f"version {FORMAT_VERSION}. Upgrade pairmark."
+        )
+    try:
+        return _from_record(_ModelFile.model_validate_json(json.dumps(content)))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"])) or "its content"
+        raise InputError(
+            f"{file} is damaged or is not a model file ({place}: {problem['msg']}). Get a fresh copy."
+        ) from error
+
+
+def _residuals_record(model: PairModel) -> _Residuals | None:
+    fits = model.residuals
+    if fits is None or model.ranges is None:
+        return None
+    return _Residuals(
+        log_offset=fits.log_offset,
+        covariates=[
+            _Numeric(kind="numeric", **vars(term))
+            if isinstance(term, Numeric)
+            else _Category(kind="category", **vars(term))
+            for term in fits.terms
+        ],
+        features={
+            name: _Regression(
+                intercept=float(fits.intercepts[place]),
+                coefficients=fits.coefficients[:, place].tolist(),
+                scale=float(fits.scales[place]),
+                resolution=float(fits.resolutions[place]),
+                shared_values=[value for value in fits.shared[place].tolist() if not np.isnan(value)],
+                percentiles=tuple(model.ranges[place].tolist()),
+            )
+            for place, name in enumerate(model.features)
+        },
+    )
+
+
+def _from_record(record: _ModelFile) -> PairModel:
+    features = record.feature_names()
+    places = {name: place for place, name in enumerate(features)}
+    statistics = [name for name in _Pair.model_fields if name not in ("higher", "lower")]
+    rules = tuple(
+        Rule(
+            record.classes.index(rule.case),
+            None if rule.control is None else record.classes.index(rule.control),
+            np.array([places[pair.higher] for pair in rule.pairs]),
+            np.array([places[pair.lower] for pair in rule.pairs]),
+            {name: np.array([getattr(pair, name) for pair in rule.pairs]) for name in statistics},
+        )
+        for rule in record.rules
+    )
+    residuals = ranges = None
+    if record.residuals is not None:
+        fits = [record.residuals.features[name] for name in features]
+        most_shared = max(len(fit.shared_values) for fit in fits)
+        residuals = Residuals(
+            record.residuals.terms(),
+            record.residuals.log_offset,
+            np.array([fit.shared_values + [np.nan] * (most_shared - len(fit.shared_values)) for fit in fits]),
+            np.array([fit.intercept for fit in fits]),
+            np.ascontiguousarray(np.array([fit.coefficients for fit in fits]).T),
+            np.array([fit.scale for fit in fits]),
+            np.array([fit.resolution for fit in fits]),
+        )
+        ranges = np.array([fit.percentiles for fit in fits])
+    return PairModel(
+        tuple(features),
+        tuple(record.classes),
+        tuple(record.class_sizes),
+        record.outcome == "survival",
+        rules,
+        residuals,
+        record.settings,
+        ranges,
+    )

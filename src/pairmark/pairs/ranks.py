@@ -1,0 +1,96 @@
+"""Within-sample ranks, which are all that the scan needs to know about the values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pairmark.jit import kernel
+from pairmark.parallel import Workers, spans
+
+_CELLS_PER_SORT = 2**15
+_CELLS_PER_TASK = 2**18
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """For each value, the sample's values below it less those above. Missing is the type's minimum."""
+
+    centred: np.ndarray
+    strict: np.ndarray
+    """Whether each sample is free of ties and missing values, so one comparison settles a vote."""
+
+    @property
+    def missing(self) -> int:
+        return int(np.iinfo(self.centred.dtype).min)
+
+    def take(self, rows: np.ndarray | slice) -> "Ranks":
+        return Ranks(self.centred[rows], self.strict[rows])
+
+    def votes(self, higher: np.ndarray, lower: np.ndarray) -> np.ndarray:
+        """Samples x pairs: 1, -1, or 0 for a tie or a missing value."""
+        first, second = self.centred[:, higher], self.centred[:, lower]
+        signs = (first > second).astype(np.int8) - (first < second)
+        return signs * (np.minimum(first, second) != self.missing)
+
+
+def rank_samples(values: np.ndarray, workers: Workers) -> Ranks:
+    """Rank each row of a samples x features matrix."""
+    samples, features = values.shape
+    ranks = Ranks(np.empty(values.shape, np.int16 if features < 2**15 else np.int32), np.empty(samples, bool))
+    index_mask = (1 << features.bit_length()) - 1
+
+    def rank_rows(task: slice) -> None:
+        for span in spans(task.stop - task.start, max(8, _CELLS_PER_SORT // features)):
+            rows = slice(task.start + span.start, task.start + span.stop)
+            block = np.require(values[rows], np.float64, "CW")
+            # A plain sort of keys that carry their column is several times faster than an argsort.
+            keys = _sort_keys(block.view(np.int64), index_mask)
+            keys.sort(axis=1)
+            if not _assign(block, keys, index_mask, ranks.missing, ranks.centred[rows], ranks.strict[rows]):
+                # Two values differed only in the bits that the column's number took over.
+                order = np.argsort(block, axis=1)
+                _assign(block, order, index_mask, ranks.missing, ranks.centred[rows], ranks.strict[rows])
+
+    tasks = workers.count * -(-values.size // (16 * _CELLS_PER_TASK)) if values.size > _CELLS_PER_TASK else 1
+    workers.map(rank_rows, spans(samples, -(-samples // tasks)))
+    return ranks
+
+
+@kernel
+def _sort_keys(bits: np.ndarray, index_mask: int) -> np.ndarray:
+    """Integers that sort as the floats do, NaN last, with the column's number in the lowest bits."""
+    keys = np.empty(bits.shape, np.int64)
+    for row in range(len(bits)):
+        for column in range(bits.shape[1]):
+            size = bits[row, column] & 0x7FFFFFFFFFFFFFFF
+            key = -size if (bits[row, column] < 0) & (size <= 0x7FF0000000000000) else size
+            keys[row, column] = (key & ~index_mask) | column
+    return keys
+
+
+@kernel
+def _assign(
+    values: np.ndarray, keys: np.ndarray, index_mask: int, missing: int, centred: np.ndarray, strict: np.ndarray
+) -> bool:
+    """Fill in the ranks from sorted keys. False if the keys turn out not to sort the values."""
+    features = values.shape[1]
+    mask = np.uint64(index_mask)
+    for row in range(len(values)):
+        own, order, ranks = values[row], keys[row], centred[row]
+        seen = features
+        while seen and np.isnan(own[np.uint64(order[seen - 1]) & mask]):
+            seen -= 1
+            ranks[np.uint64(order[seen]) & mask] = missing
+        start, groups = 0, 0
+        while start < seen:
+            value, stop = own[np.uint64(order[start]) & mask], start + 1
+            while stop < seen and not own[np.uint64(order[stop]) & mask] > value:
+                if own[np.uint64(order[stop]) & mask] != value:
+                    return False
+                stop += 1
+            ranks[np.uint64(order[start]) & mask] = start + stop - seen
+            for tied in range(start + 1, stop):
+                ranks[np.uint64(order[tied]) & mask] = start + stop - seen
+            start, groups = stop, groups + 1
+        strict[row] = groups == features
+    return True

@@ -1,0 +1,97 @@
+"""The scan's inner loop: the weighted votes of every pair between two tiles of features.
+
+A tile is an array of sample couples x (TILE features x 2 samples). Keeping two samples side by side
+lets one plain load broadcast a feature's ranks to every vector lane. The loop is written with Numba's
+`intrinsic` in LLVM's portable vector types, because the sums must stay in registers, which the
+automatic vectoriser does not manage. LLVM lowers it to AVX-512, AVX2 or NEON.
+
+Ranks are non-negative, and a missing one is the type's minimum: the lowest value when compared as
+signed, the highest as unsigned. So (a > b, signed) - (a < b, unsigned) is the vote, and is 0 whenever
+either is missing.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+TILE = 32
+LANES = 2 * TILE
+COUPLES_PER_BLOCK = 64
+LARGEST_WEIGHT = (2**15 - 1) // COUPLES_PER_BLOCK
+"""A lane adds one weight per couple, so a block cannot overflow 16 bits."""
+
+_INT32 = ir.IntType(32)
+
+
+def _lanes(indices: Any) -> ir.Constant:
+    listed = list(indices)
+    return ir.Constant(ir.VectorType(_INT32, len(listed)), listed)
+
+
+def _emit(context: Any, builder: Any, signature: Any, arguments: Any, strict: bool) -> None:
+    left, right, weights, sums = (
+        context.make_array(kind)(context, builder, value).data for kind, value in zip(signature.args, arguments[:4])
+    )
+    start, stop = arguments[4:]
+    rank = context.get_value_type(signature.args[0].dtype)
+    vector, wide = ir.VectorType(rank, LANES), ir.VectorType(_INT32, TILE)
+    zero = ir.Constant(vector, None)
+    # As many features at a time as leaves their sums in registers.
+    group = 4 if "+avx512bw" in context.codegen().magic_tuple()[2] else 2
+
+    def address(base: Any, kind: Any, *terms: tuple[Any, int]) -> Any:
+        for index, stride in terms:
+            base = builder.gep(base, [builder.mul(index, index.type(stride))])
+        return builder.bitcast(base, kind.as_pointer())
+
+    def broadcast_couple(base: Any, *terms: tuple[Any, int]) -> Any:
+        couple = ir.IntType(2 * rank.width)
+        value = builder.load(address(base, couple, *terms), align=2)
+        single = builder.insert_element(ir.Constant(ir.VectorType(couple, TILE), None), value, _INT32(0))
+        return builder.bitcast(builder.shuffle_vector(single, single, _lanes([0] * TILE)), vector)
+
+    totals = [cgutils.alloca_once(builder, vector) for _ in range(group)]
+    with cgutils.for_range(builder, start.type(TILE // group)) as outer:
+        features = [builder.add(builder.mul(outer.index, start.type(group)), start.type(n)) for n in range(group)]
+        for total in totals:
+            builder.store(zero, total)
+        with cgutils.for_range(builder, stop, start=start) as inner:
+            others = builder.load(address(right, vector, (inner.index, LANES)), align=2)
+            weight = broadcast_couple(weights, (inner.index, 2))
+            for feature, total in zip(features, totals):
+                own = broadcast_couple(left, (inner.index, LANES), (feature, 2))
+                above = builder.select(builder.icmp_signed(">", own, others), weight, zero)
+                updated = builder.add(builder.load(total), above)
+                if not strict:
+                    below = builder.select(builder.icmp_unsigned("<", own, others), weight, zero)
+                    updated = builder.sub(updated, below)
+                builder.store(updated, total)
+        for feature, total in zip(features, totals):
+            both = builder.load(total)
+            halves = [builder.shuffle_vector(both, both, _lanes(range(side, LANES, 2))) for side in (0, 1)]
+            gained = builder.add(*(builder.sext(half, wide) if rank.width < 32 else half for half in halves))
+            target = address(sums, wide, (feature, TILE))
+            gained = builder.add(gained, gained) if strict else gained
+            builder.store(builder.add(builder.load(target, align=4), gained), target, align=4)
+
+
+def _adder(strict: bool) -> Any:
+    @intrinsic
+    def add(typing: Any, left: Any, right: Any, weights: Any, sums: Any, start: Any, stop: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            _emit(context, builder, signature, arguments, strict)
+            return context.get_dummy_value()
+
+        return types.void(left, right, weights, sums, types.intp, types.intp), generate
+
+    return add
+
+
+add_votes = _adder(strict=False)
+"""Add to `sums[a, b]` the weighted votes on left[a] > right[b] of the couples `start` to `stop`."""
+
+add_strict_votes = _adder(strict=True)
+"""The same for samples without ties or gaps, in one comparison. The caller subtracts their weights."""

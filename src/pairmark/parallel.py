@@ -1,0 +1,118 @@
+"""Running independent tasks on threads, with the same results at any thread count."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ContextDecorator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from pairmark.errors import InputError
+
+Progress = Callable[[str, int, int], None]
+"""Called with a step's name, the tasks done and the tasks in all."""
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """A number of threads, and where to report their progress."""
+
+    count: int = 1
+    progress: Progress | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    @classmethod
+    def create(cls, n_jobs: int | None, progress: Progress | None = None) -> "Workers":
+        """None means every CPU this process may use; negative numbers count back, as in scikit-learn."""
+        cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        if n_jobs == 0:
+            raise InputError("The number of jobs cannot be 0. Leave it out to use every CPU.")
+        count = cpus if n_jobs is None else n_jobs if n_jobs > 0 else cpus + 1 + n_jobs
+        return cls(max(1, count), progress)
+
+    def serial(self) -> "Workers":
+        """For use inside a task: one thread, which gives up when the outer run is interrupted."""
+        return Workers(1, None, self.stop)
+
+    def map(self, task: Callable[[Item], Answer], items: Iterable[Item], step: str = "") -> list[Answer]:
+        """Every item's answer, in the items' order."""
+        return list(self.stream(task, items, step))
+
+    def stream(self, task: Callable[[Item], Answer], items: Iterable[Item], step: str = "") -> Iterator[Answer]:
+        """Like `map`, but yields each answer when it is ready."""
+        listed = list(items)
+        self.report(step, 0, len(listed))
+        for done, answer in enumerate(self._answers(task, listed), start=1):
+            self.report(step, done, len(listed))
+            yield answer
+
+    def check_stop(self) -> None:
+        """Give up if the run was interrupted. Long tasks call this as they go."""
+        if self.stop.is_set():
+            raise CancelledError
+
+    def report(self, step: str, done: int, total: int) -> None:
+        """Pass progress on, if the step is named and anyone listens."""
+        if step and total and self.progress:
+            self.progress(step, done, total)
+
+    def _answers(self, task: Callable[[Item], Answer], items: list[Item]) -> Iterator[Answer]:
+        if self.count == 1 or len(items) < 2:
+            for item in items:
+                self.check_stop()
+                yield task(item)
+            return
+        pool = ThreadPoolExecutor(min(self.count, len(items)))
+        try:
+            yield from pool.map(task, items)
+        except BaseException:
+            self.stop.set()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def spans(total: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `total`."""
+    size = max(1, size)
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+class _SingleThreadedBlas(ContextDecorator):
+    """Holds BLAS to one thread, so that our own threads neither oversubscribe nor change a rounding.
+
+    The limit is process-wide, so overlapping users are counted and the last one out restores it.
+    """
+
+    def __init__(self) -> None:
+        self._controller: Any = None
+        self._limit: Any = None
+        self._forget_users()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forget_users)
+
+    def _forget_users(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._controller = self._controller or ThreadpoolController()
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+single_threaded_blas = _SingleThreadedBlas()
