@@ -68,9 +68,20 @@ class Workers:
                 self.check_stop()
                 yield task(item)
             return
-        pool = ThreadPoolExecutor(min(self.count, len(items)))
+        # The calling thread takes tasks too. Left waiting, it costs short jobs most of their second core.
+        pool = ThreadPoolExecutor(min(self.count, len(items)) - 1)
         try:
-            yield from pool.map(task, items)
+            futures = {place: pool.submit(task, item) for place, item in enumerate(items)}
+            own: dict[int, Answer] = {}
+            ahead = 0
+            for place in range(len(items)):
+                while ahead < len(items) and not futures[place].done():
+                    ahead = max(ahead, place)
+                    if futures[ahead].cancel():
+                        own[ahead] = task(items[ahead])
+                    ahead += 1
+                future = futures.pop(place)
+                yield own.pop(place) if future.cancelled() else future.result()
         except BaseException:
             self.stop.set()
             raise

@@ -7,7 +7,7 @@ import numpy as np
 from pairmark.jit import kernel
 from pairmark.parallel import Workers, spans
 
-_CELLS_PER_SORT = 2**15
+_CELLS_PER_SORT = 2**17
 _CELLS_PER_TASK = 2**18
 
 
@@ -77,6 +77,15 @@ def _assign(
     mask = np.uint64(index_mask)
     for row in range(len(values)):
         own, order, ranks = values[row], keys[row], centred[row]
+        alike = 0
+        for place in range(1, features):
+            alike += (order[place] ^ order[place - 1]) & ~index_mask == 0
+        if not alike and not np.isnan(own[np.uint64(order[features - 1]) & mask]):
+            # The keys alone show that nothing is tied or missing, so the values need no second look.
+            for place in range(features):
+                ranks[np.uint64(order[place]) & mask] = 2 * place + 1 - features
+            strict[row] = True
+            continue
         seen = features
         while seen and np.isnan(own[np.uint64(order[seen - 1]) & mask]):
             seen -= 1

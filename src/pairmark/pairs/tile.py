@@ -31,6 +31,14 @@ def _lanes(indices: Any) -> ir.Constant:
     return ir.Constant(ir.VectorType(_INT32, len(listed)), listed)
 
 
+def _forbid_unrolling(module: ir.Module, back_edge: ir.Instruction) -> None:
+    """Unrolled, the sums are regrouped and lose their masked adds, which costs a third of the speed."""
+    hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
+    loop = ir.MDValue(module, [], name=str(len(module.metadata)))
+    loop.operands = (loop, hint)
+    back_edge.set_metadata("llvm.loop", loop)
+
+
 def _emit(context: Any, builder: Any, signature: Any, arguments: Any, strict: bool) -> None:
     left, right, weights, sums = (
         context.make_array(kind)(context, builder, value).data for kind, value in zip(signature.args, arguments[:4])
@@ -69,6 +77,8 @@ def _emit(context: Any, builder: Any, signature: Any, arguments: Any, strict: bo
                     below = builder.select(builder.icmp_unsigned("<", own, others), weight, zero)
                     updated = builder.sub(updated, below)
                 builder.store(updated, total)
+            body = builder.block
+        _forbid_unrolling(builder.module, body.terminator)
         for feature, total in zip(features, totals):
             both = builder.load(total)
             halves = [builder.shuffle_vector(both, both, _lanes(range(side, LANES, 2))) for side in (0, 1)]
