@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pairmark.analyses.compare import compare
     from pairmark.analyses.discover import discover
     from pairmark.analyses.predict import predict
-    from pairmark.analyses.sweep import plan_sweep, sweep
+    from pairmark.analyses.sweep import load_sweep, sweep
     from pairmark.cohort.dated import outcomes_from_dates
     from pairmark.cohort.outcome import survival
     from pairmark.estimators.classifier import KTSPClassifier, load_model
@@ -37,8 +37,8 @@ _HOMES = {
     "compare": "analyses.compare",
     "discover": "analyses.discover",
     "load_model": "estimators.classifier",
+    "load_sweep": "analyses.sweep",
     "outcomes_from_dates": "cohort.dated",
-    "plan_sweep": "analyses.sweep",
     "predict": "analyses.predict",
     "read_panels": "io",
     "read_study": "io",
@@ -61,8 +61,8 @@ __all__ = [
     "datasets",
     "discover",
     "load_model",
+    "load_sweep",
     "outcomes_from_dates",
-    "plan_sweep",
     "plot",
     "predict",
     "read_panels",

@@ -4,6 +4,9 @@ import os
 import uuid
 from pathlib import Path
 
+LOCK = ".lock"
+"""Held in an output folder while its files are swapped."""
+
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     """Write beside the target, flush to disk, then rename over it."""

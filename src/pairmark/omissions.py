@@ -8,7 +8,7 @@ from typing import Literal
 class LeftOut:
     """Things left out for one reason. Reports show only the count of samples, never their ids."""
 
-    what: Literal["samples", "features", "columns", "values", "outcomes", "panel members"]
+    what: Literal["samples", "features", "columns", "values", "outcomes", "panels", "panel members"]
     reason: str
     count: int
     names: tuple[str, ...] = ()

@@ -2,10 +2,12 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ContextDecorator
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -41,16 +43,36 @@ class Workers:
         return Workers(1, None, self.stop)
 
     def map(self, task: Callable[[Item], Answer], items: Iterable[Item], step: str = "") -> list[Answer]:
-        """Every item's answer, in the items' order."""
-        return list(self.stream(task, items, step))
+        """Every item's answer, in the items' order. A named `step` is reported as it goes."""
+        waiting = deque(enumerate(items))
+        answers: list[Any] = [None] * len(waiting)
+        finished = count(1)
+        self.report(step, 0, len(answers))
 
-    def stream(self, task: Callable[[Item], Answer], items: Iterable[Item], step: str = "") -> Iterator[Answer]:
-        """Like `map`, but yields each answer when it is ready."""
-        listed = list(items)
-        self.report(step, 0, len(listed))
-        for done, answer in enumerate(self._answers(task, listed), start=1):
-            self.report(step, done, len(listed))
-            yield answer
+        def work() -> None:
+            try:
+                while (entry := _take(waiting)) is not None:
+                    self.check_stop()
+                    answers[entry[0]] = task(entry[1])
+                    self.report(step, next(finished), len(answers))
+            finally:
+                waiting.clear()
+
+        helpers = min(self.count, len(answers)) - 1
+        if helpers < 1:
+            work()
+            return answers
+        # The calling thread takes tasks too. Left waiting, it costs short jobs most of their second core.
+        with ThreadPoolExecutor(helpers) as pool:
+            try:
+                futures = [pool.submit(work) for _ in range(helpers)]
+                work()
+                for future in futures:
+                    future.result()
+            except KeyboardInterrupt:
+                self.stop.set()
+                raise
+        return answers
 
     def check_stop(self) -> None:
         """Give up if the run was interrupted. Long tasks call this as they go."""
@@ -62,31 +84,12 @@ class Workers:
         if step and total and self.progress:
             self.progress(step, done, total)
 
-    def _answers(self, task: Callable[[Item], Answer], items: list[Item]) -> Iterator[Answer]:
-        if self.count == 1 or len(items) < 2:
-            for item in items:
-                self.check_stop()
-                yield task(item)
-            return
-        # The calling thread takes tasks too. Left waiting, it costs short jobs most of their second core.
-        pool = ThreadPoolExecutor(min(self.count, len(items)) - 1)
-        try:
-            futures = {place: pool.submit(task, item) for place, item in enumerate(items)}
-            own: dict[int, Answer] = {}
-            ahead = 0
-            for place in range(len(items)):
-                while ahead < len(items) and not futures[place].done():
-                    ahead = max(ahead, place)
-                    if futures[ahead].cancel():
-                        own[ahead] = task(items[ahead])
-                    ahead += 1
-                future = futures.pop(place)
-                yield own.pop(place) if future.cancelled() else future.result()
-        except BaseException:
-            self.stop.set()
-            raise
-        finally:
-            pool.shutdown(cancel_futures=True)
+
+def _take(waiting: deque[Item]) -> Item | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 def spans(total: int, size: int) -> list[slice]:

@@ -34,6 +34,11 @@ class Outcome:
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.classes))
 
+    @property
+    def rarest(self) -> int:
+        """The size of the smallest class, or the number of events."""
+        return int(self.counts[1] if self.is_survival else self.counts.min())
+
     def take(self, rows: np.ndarray | slice) -> "Outcome":
         return Outcome(self.codes[rows], self.classes, None if self.time is None else self.time[rows])
 

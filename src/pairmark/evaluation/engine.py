@@ -1,7 +1,6 @@
 """The engine under `baseline` and `sweep`: fit batches of panels in one fold, and measure them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,12 +8,13 @@ from pairmark.evaluation.concordance import concordances
 from pairmark.evaluation.measures import BASELINE_MEASURES, defined_variance, resampled_measures
 from pairmark.evaluation.ranking import aurocs, youden_thresholds
 from pairmark.evaluation.resampling import Resamples
-from pairmark.learners.fold import Fold
+from pairmark.learners.fold import Fold, Memo
 from pairmark.learners.protocol import Learner, Panels, Scores, Targets
 from pairmark.parallel import spans
 
 _VALUES_PER_BATCH = 2**22
 _MOST_PANELS_PER_BATCH = 100
+_BLOCKS_KEPT = 8
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,17 @@ class FoldRun:
         self.fold, self.learner, self._resamples = fold, learner, resamples
         self.train, self.test = targets.take(fold.train), targets.take(fold.test)
         self.model = learner.start(fold, self.train, shared)
-
-    @cached_property
-    def _first_counts(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._counts(0)
+        self._memo = Memo()
 
     def _counts(self, block: int) -> tuple[np.ndarray, np.ndarray]:
-        assert self._resamples is not None
-        counts = self._resamples.counts(block)
-        return counts[self.fold.test], counts[self.fold.train]
+        """A block of resamples on the held-out and training rows. Later blocks are not kept, to bound memory."""
+
+        def draw() -> tuple[np.ndarray, np.ndarray]:
+            assert self._resamples is not None
+            counts = self._resamples.counts(block)
+            return counts[self.fold.test], counts[self.fold.train]
+
+        return self._memo.get(block, draw) if block < _BLOCKS_KEPT else draw()
 
     def batches(self, panels: Panels, outcomes: int) -> list[Panels]:
         """Panels in batches of bounded memory and time, whatever the number of threads."""
@@ -100,8 +102,8 @@ class FoldRun:
                 thresholds = youden_thresholds(scores.unbiased, self.train.status[outcomes])
         measured: list[list[np.ndarray]] = [[] for _ in sides]
         for block in range(blocks or self._resamples.blocks):
-            lanes = slice(min(block, 1), self._resamples.lanes_used(block))
-            counts = self._counts(block) if block else self._first_counts
+            lanes = self._resamples.new_lanes(block)
+            counts = self._counts(block)
             for collected, (values, targets), resampled in zip(measured, sides, counts):
                 found = resampled_measures(values, targets.status, targets.time, resampled, thresholds)
                 names = tuple(name for name in (*BASELINE_MEASURES, "c_index") if name in found)

@@ -41,7 +41,7 @@ def from_variance(estimate: float, variance: float, degrees: float, rarest: int 
     """
     quantile = float(t_quantile(degrees))
     if rarest is None:
-        half = quantile * np.sqrt(variance)
+        half = quantile * float(np.sqrt(variance))
         return Estimate(estimate, estimate - half, estimate + half)
     spread = max(estimate * (1 - estimate), 0.0)
     pull = quantile**2 * (variance + 1 / rarest**2) / (spread + 1 / rarest)
@@ -61,13 +61,20 @@ def from_folds(values: np.ndarray, rarest: int | None) -> Estimate:
     return from_variance(estimate, CROSS_VALIDATION_INFLATION * float(variance), degrees, rarest)
 
 
+def resampling_variance(variance: np.ndarray, cross_validated: bool) -> np.ndarray:
+    """The variance of an estimate, given that of its bootstrap values."""
+    return variance * (CROSS_VALIDATION_INFLATION if cross_validated else 1)
+
+
 def from_resamples(lanes: np.ndarray, cross_validated: bool, rarest: int | None) -> Estimate:
     """From the observed value followed by its bootstrap values: percentiles, unless cross-validated."""
     estimate, replicates = float(lanes[0]), lanes[1:][~np.isnan(lanes[1:])]
     if len(replicates) < 2 or np.isnan(estimate):
         return Estimate(estimate, np.nan, np.nan)
     if cross_validated:
-        return from_variance(estimate, CROSS_VALIDATION_INFLATION * replicates.var(ddof=1), len(replicates), rarest)
+        return from_variance(
+            estimate, float(resampling_variance(replicates.var(ddof=1), True)), len(replicates), rarest
+        )
     low, high = np.percentile(replicates, [2.5, 97.5]).tolist()
     if low == high and estimate in (0, 1) and rarest:
         return from_variance(estimate, 0.0, np.inf, rarest)

@@ -7,12 +7,24 @@ import numpy as np
 
 from pairmark.errors import InputError
 from pairmark.evaluation.measures import defined_mean, defined_variance
+from pairmark.omissions import LeftOut
 from pairmark.parallel import spans
 from pairmark.settings import generator
 
 MATCHES = ("abundance", "variance", "missingness", "correlation")
 _LEAST_NEIGHBOURS = 20
 _MOST_ROWS = 2000
+
+
+def informative_pool(
+    values: np.ndarray, features: list[str], pool: np.ndarray | None
+) -> tuple[np.ndarray, list[LeftOut]]:
+    """Less the features that never vary, which would only weaken random panels and so flatter a named one."""
+    pool = np.arange(len(features)) if pool is None else pool
+    varies = (np.fmin.reduce(values, axis=0) < np.fmax.reduce(values, axis=0))[pool]
+    flat = tuple(features[column] for column in pool[~varies])
+    reason = "constant or empty, so not drawn into random panels"
+    return pool[varies], [LeftOut("features", reason, len(flat), flat)] if flat else []
 
 
 def require_pool(pool: np.ndarray, size: int) -> None:
@@ -28,16 +40,16 @@ def random_panel(pool: np.ndarray, size: int, seed: int, draw: int) -> np.ndarra
     return generator(seed, "panel", size, draw).choice(pool, size, replace=False)
 
 
-def distinct_panels(pool: np.ndarray, size: int, draws: int, seed: int) -> np.ndarray:
-    """Panels x size, none drawn twice: a repeat would make the p-value finer than the pool allows."""
+def distinct_panels(pool: np.ndarray, size: int, draws: int, seed: int, first: int | None = None) -> np.ndarray:
+    """Panels x size, or just the `first` of them. A repeat would make the p-value finer than the pool allows."""
     require_pool(pool, size)
     possible = comb(len(pool), size)
     if possible <= 2 * draws:
         random = generator(seed, "every panel", size)
-        return random.permuted(random.permutation(np.array(list(combinations(pool, size))))[:draws], axis=1)
+        return random.permuted(random.permutation(np.array(list(combinations(pool, size))))[:draws], axis=1)[:first]
     found: dict[bytes, np.ndarray] = {}
     draw = 0
-    while len(found) < draws:
+    while len(found) < (first or draws):
         panel = random_panel(pool, size, seed, draw)
         found.setdefault(np.sort(panel).tobytes(), panel)
         draw += 1

@@ -16,6 +16,7 @@ LANES = 128
 """Resamples that advance together in vector lanes. Lane 0 is always the data as it is."""
 
 PER_BLOCK = LANES - 1
+MOST_BOOTSTRAPS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ class Resamples:
     def blocks(self) -> int:
         return max(1, -(-self.count // PER_BLOCK))
 
-    def lanes_used(self, block: int) -> int:
-        return 1 + min(PER_BLOCK, self.count - block * PER_BLOCK)
+    def new_lanes(self, block: int) -> slice:
+        """The lanes in use, less lane 0 in all but the first block."""
+        return slice(min(block, 1), 1 + min(PER_BLOCK, self.count - block * PER_BLOCK))
 
     @cached_property
     def _units(self) -> tuple[np.ndarray, np.ndarray]:
@@ -47,7 +49,7 @@ class Resamples:
         counts = np.zeros((starts[-1], LANES), np.uint8)
         counts[:, 0] = 1
         keys = generator(self.seed, "bootstrap", block).integers(2**64, size=LANES, dtype=np.uint64)
-        _draw(counts, starts, keys[: self.lanes_used(block)])
+        _draw(counts, starts, keys[: self.new_lanes(block).stop])
         return counts[units]
 
 

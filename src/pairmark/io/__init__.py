@@ -2,8 +2,17 @@
 
 from pairmark.io.dates import parse_dates
 from pairmark.io.describe import describe_study
-from pairmark.io.panels import read_panels
+from pairmark.io.panels import read_pairs, read_panels, split_names
 from pairmark.io.sample_table import read_sample_table
 from pairmark.io.study import Study, read_study
 
-__all__ = ["Study", "describe_study", "parse_dates", "read_panels", "read_sample_table", "read_study"]
+__all__ = [
+    "Study",
+    "describe_study",
+    "parse_dates",
+    "read_pairs",
+    "read_panels",
+    "read_sample_table",
+    "read_study",
+    "split_names",
+]

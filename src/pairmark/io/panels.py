@@ -57,6 +57,21 @@ def read_panels(
     return {name: panel}
 
 
+def split_names(typed: Iterable[str], known: Iterable[str]) -> list[str]:
+    """Names as typed or pasted, where one entry may hold several. `known` says which commas are in a name."""
+    names = set(map(fold, known))
+    return [name for entry in typed for line in entry.splitlines() if line.strip() for name in _split_line(line, names)]
+
+
+def read_pairs(path: str | Path, known: Iterable[str]) -> list[tuple[str, str]]:
+    """Candidate pairs from a table of two columns, whose first row is a heading unless it names a feature."""
+    table = read_table(Path(path), "candidate pairs", None, "a workbook of its own", None)
+    if len(table.header) != 2:
+        raise InputError(f"{table.name} must have two columns of feature names, but has {len(table.header)}.")
+    headless = not set(map(fold, known)).isdisjoint(map(fold, table.header))
+    return [(table.header[0], table.header[1])] * headless + list(zip(table.text(0), table.text(1)))
+
+
 def _read_gmt(file: str, lines: list[str]) -> dict[str, Panel]:
     panels: dict[str, Panel] = {}
     for line in lines:

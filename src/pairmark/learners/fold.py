@@ -37,6 +37,12 @@ class Features:
         """Single precision halves the time and memory of a biobank, and is too fine to move an AUROC there."""
         return np.dtype(np.float32 if self.values.size >= _SINGLE_PRECISION_FROM else np.float64)
 
+    def memory_needed(self, threads: int) -> float:
+        """Bytes for the values, a prepared copy, and the largest eigenproblem on up to two threads."""
+        copies = 1 if self.values.shape[1] <= len(self.values) else 1 + 3 * min(threads, 2)
+        eigenproblems = 40 * min(threads, 2) * min(self.values.shape) ** 2
+        return self.values.nbytes + copies * self.values.size * self.precision.itemsize + eigenproblems
+
 
 class Memo:
     """Values computed once, by whichever thread first needs them."""

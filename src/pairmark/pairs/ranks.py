@@ -40,7 +40,7 @@ def rank_samples(values: np.ndarray, workers: Workers) -> Ranks:
     index_mask = (1 << features.bit_length()) - 1
 
     def rank_rows(task: slice) -> None:
-        for span in spans(task.stop - task.start, max(8, _CELLS_PER_SORT // features)):
+        for span in spans(task.stop - task.start, max(8, _CELLS_PER_SORT // max(features, 1))):
             rows = slice(task.start + span.start, task.start + span.stop)
             block = np.require(values[rows], np.float64, "CW")
             # A plain sort of keys that carry their column is several times faster than an argsort.

@@ -1,0 +1,5 @@
+"""`python -m pairmark`."""
+
+from pairmark.cli import main
+
+main()

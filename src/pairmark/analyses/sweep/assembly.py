@@ -1,0 +1,87 @@
+"""Putting a sweep's finished pieces together."""
+
+import numpy as np
+import pandas as pd
+
+from pairmark.analyses.sweep.folder import Store
+from pairmark.analyses.sweep.pieces import ALL_FEATURES, COVARIATES_ONLY
+from pairmark.evaluation.intervals import q_values, resampling_variance, t_quantile, two_sided_p
+from pairmark.evaluation.measures import defined_mean, defined_variance
+from pairmark.results.sweep import Sweep
+
+
+class _Arm:
+    """One size's results as means over the folds: each draw's AUROC, and the draws' mean in each resample."""
+
+    def __init__(self, store: Store, size: int) -> None:
+        manifest = store.manifest
+        folds, outcomes = manifest.settings["folds"], len(manifest.outcomes)
+        points, variances = np.full((2, folds, manifest.settings["draws"] if size > 0 else 1, outcomes), np.nan)
+        sums, counts = np.zeros((2, folds, outcomes, manifest.settings["bootstraps"] + 1))
+        for piece in manifest.pieces:
+            if piece.size == size:
+                tally, drawn = store.get(piece), slice(piece.first_draw, piece.last_draw)
+                members = manifest.groups[piece.group][piece.first_outcome : piece.last_outcome]
+                points[piece.fold][drawn, members] = tally.points[:, :, 0]
+                variances[piece.fold][drawn, members] = tally.variances
+                sums[piece.fold, members] += tally.sums[:, 0]
+                counts[piece.fold, members] += tally.counts[:, 0]
+        self.points = defined_mean(points)
+        # Folds are resampled independently, so their variances add.
+        self.bootstrap_sds = np.sqrt(defined_mean(variances) / folds)
+        self.lanes = defined_mean(sums / np.where(counts, counts, np.nan))
+
+
+def assemble(store: Store) -> Sweep:
+    manifest, settings = store.manifest, store.manifest.settings
+    outcomes = pd.DataFrame(manifest.outcomes, columns=["outcome", "cases", "at_risk", "test_cases"])
+    everything, covariates = _Arm(store, ALL_FEATURES), _Arm(store, COVARIATES_ONLY)
+    summaries, draws = [], []
+    for size in settings["sizes"]:
+        random = _Arm(store, size)
+        table = outcomes.assign(
+            auroc=defined_mean(random.points),
+            auroc_sd=np.sqrt(defined_variance(random.points)),
+            auroc_all=everything.points[0],
+            auroc_all_sd=everything.bootstrap_sds[0],
+            auroc_covariates=covariates.points[0],
+        )
+        table.insert(1, "size", size)
+        summaries.append(table.assign(**_paired(random, everything, outcomes, settings["holdout"] is None)))
+        draws.append(_draw_table(outcomes["outcome"], size, random))
+    panels = pd.DataFrame(store.get_panels() or [])
+    return Sweep(
+        settings=dict(settings),
+        inputs=dict(manifest.inputs),
+        left_out=list(manifest.left_out),
+        summary=pd.concat(summaries).sort_index(kind="stable").reset_index(drop=True),
+        draws=pd.concat(draws, ignore_index=True),
+        panels=panels.assign(q_value=q_values(panels["p_value"])) if len(panels) else panels,
+    )
+
+
+def _paired(random: _Arm, everything: _Arm, outcomes: pd.DataFrame, cross_validated: bool) -> dict[str, np.ndarray]:
+    """Random less all features, with the error from sampling people and from drawing only so many panels."""
+    differences = random.lanes - everything.lanes
+    variance = resampling_variance(defined_variance(differences[:, 1:], axis=1), cross_validated)
+    variance += np.nan_to_num(defined_variance(random.points)) / len(random.points)
+    # With a handful of held-out cases, the bootstrap's variance is itself uncertain.
+    cases, difference = outcomes["test_cases"].to_numpy(), differences[:, 0]
+    error = np.sqrt(variance * cases / np.maximum(cases - 1, 1))
+    half = t_quantile(cases - 1) * error
+    p_values = two_sided_p(difference / np.maximum(error, 1e-12), cases - 1)
+    columns = {"difference": difference, "low": difference - half, "high": difference + half}
+    return columns | {"p_value": p_values, "q_value": q_values(p_values)}
+
+
+def _draw_table(names: pd.Series, size: int, arm: _Arm) -> pd.DataFrame:
+    draws = len(arm.points)
+    return pd.DataFrame(
+        {
+            "outcome": np.repeat(names.to_numpy(), draws),
+            "size": size,
+            "draw": np.tile(np.arange(draws) + 1, len(names)),
+            "auroc": arm.points.T.ravel(),
+            "bootstrap_sd": arm.bootstrap_sds.T.ravel(),
+        }
+    )

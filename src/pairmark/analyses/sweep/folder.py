@@ -1,0 +1,148 @@
+"""The folder that a sweep resumes from: a manifest, and one file per finished piece."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+from pairmark._version import __version__
+from pairmark.analyses.sweep.pieces import Piece
+from pairmark.errors import InputError
+from pairmark.evaluation.engine import Tally
+from pairmark.files import LOCK, write_atomically
+from pairmark.names import examples
+from pairmark.omissions import LeftOut
+
+FORMAT_VERSION = 1
+MANIFEST = "sweep.json"
+_ARRAYS = ("points", "variances", "sums", "counts")
+
+
+class Manifest(BaseModel):
+    """All that is needed, with the pieces, to put the result together without the data."""
+
+    format_version: Literal[1] = 1
+    pairmark_version: str = __version__
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    outcomes: list[tuple[str, int, int, int]]
+    """Each analysed outcome's name, cases, people at risk and held-out cases."""
+    groups: list[list[int]]
+    pieces: list[Piece]
+    costs: list[float]
+    left_out: list[LeftOut]
+
+    def shard_of(self, shards: int) -> np.ndarray:
+        """Each piece's shard, from 1. Shards are consecutive runs of equal cost, so each prepares few folds."""
+        costs = np.array(self.costs)
+        return ((np.cumsum(costs) - costs / 2) / costs.sum() * shards).astype(int) + 1
+
+
+class MemoryStore:
+    """Holds finished pieces for a sweep that has no folder."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        self._tallies: dict[Piece, Tally] = {}
+        self._panels: list[dict[str, Any]] | None = None
+
+    def has(self, piece: Piece) -> bool:
+        return piece in self._tallies
+
+    def get(self, piece: Piece) -> Tally:
+        return self._tallies[piece]
+
+    def put(self, piece: Piece, tally: Tally) -> None:
+        self._tallies[piece] = tally
+
+    def get_panels(self) -> list[dict[str, Any]] | None:
+        return self._panels
+
+    def put_panels(self, rows: list[dict[str, Any]]) -> None:
+        self._panels = rows
+
+
+class FolderStore:
+    """The same on disk. A file that is there is whole, and a damaged one counts as not done."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._pieces = folder, folder / "pieces"
+        self.manifest = _read_manifest(folder / MANIFEST)
+
+    @classmethod
+    def claim(cls, folder: Path, manifest: Manifest) -> "FolderStore":
+        """Start a sweep in a folder, or rejoin the one there if its inputs and settings are the same."""
+        if not (folder / MANIFEST).exists() and any((folder / name).exists() for name in ("run.json", "summary.csv")):
+            raise InputError(f"{folder} holds another analysis. Choose another --out.")
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / LOCK):
+            if not (folder / MANIFEST).exists():
+                write_atomically(folder / MANIFEST, manifest.model_dump_json().encode())
+        store = cls(folder)
+        old, new = ({**each.settings, **each.inputs} for each in (store.manifest, manifest))
+        if changed := [name for name, value in json.loads(json.dumps(new)).items() if old.get(name) != value]:
+            raise InputError(
+                f"{folder} holds a sweep with other inputs or settings ({examples(changed)}). Choose another --out, or "
+                "restore them to resume."
+            )
+        store._pieces.mkdir(exist_ok=True)
+        return store
+
+    def has(self, piece: Piece) -> bool:
+        try:
+            self.get(piece)
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            return False
+        return True
+
+    def get(self, piece: Piece) -> Tally:
+        with np.load(io.BytesIO((self._pieces / f"{piece.name}.npz").read_bytes())) as arrays:
+            return Tally(("auroc",), *(arrays[name] for name in _ARRAYS))
+
+    def put(self, piece: Piece, tally: Tally) -> None:
+        content = io.BytesIO()
+        np.savez(content, **{name: getattr(tally, name) for name in _ARRAYS})
+        write_atomically(self._pieces / f"{piece.name}.npz", content.getvalue())
+
+    def get_panels(self) -> list[dict[str, Any]] | None:
+        try:
+            return list(json.loads((self._pieces / "panels.json").read_bytes()))
+        except (OSError, ValueError):
+            return None
+
+    def put_panels(self, rows: list[dict[str, Any]]) -> None:
+        write_atomically(self._pieces / "panels.json", json.dumps(rows).encode())
+
+    def note_shards(self, shards: int) -> None:
+        write_atomically(self._pieces / "shards.txt", str(shards).encode())
+
+    def unfinished(self) -> str:
+        """What is still to be done, in words, or nothing."""
+        missing = np.array([not self.has(piece) for piece in self.manifest.pieces])
+        if not missing.any():
+            waiting = self.manifest.settings["panels"] and self.get_panels() is None
+            return "the named panels are untested" if waiting else ""
+        noted = self._pieces / "shards.txt"
+        if noted.exists() and (count := noted.read_text()).isdigit():
+            shards = np.unique(self.manifest.shard_of(int(count))[missing])
+            return "missing shard " + ", ".join(f"{shard}/{count}" for shard in shards)
+        return f"{missing.sum():,} of {len(missing):,} pieces are missing"
+
+
+Store = MemoryStore | FolderStore
+
+
+def _read_manifest(path: Path) -> Manifest:
+    if not path.is_file():
+        raise InputError(f"{path.parent} is not a sweep's folder: it has no {MANIFEST}.")
+    try:
+        return Manifest.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        if error.errors()[0]["loc"] == ("format_version",) and isinstance(error.errors()[0]["input"], int):
+            raise InputError(f"{path} has a newer format than version {FORMAT_VERSION}. Upgrade pairmark.") from error
+        raise InputError(f"{path} is damaged: {error.errors()[0]['msg']}. Start again in another folder.") from error

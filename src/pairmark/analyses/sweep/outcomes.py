@@ -1,0 +1,93 @@
+"""A sweep's outcomes: their statuses, whether each can be tested, and which can share a fit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pairmark.cohort.outcome import align, is_self_evident, label_text
+from pairmark.cohort.splits import Partition
+from pairmark.errors import InputError
+from pairmark.names import examples, find_name, fold
+
+MOST_OUTCOMES = 20_000
+_MOST_EXCLUDED = 1 / 3
+_EXCLUDED_PER_TRAINING_SAMPLE = 5e-6
+"""Borrowing the covariance of a larger group moves an AUROC by about 0.65 sqrt(excluded share / samples)
+at most, whatever the number of cases. This keeps that near 0.0015."""
+_FEW_PATTERNS = 3
+
+
+def outcome_statuses(
+    outcomes: Any, index: pd.Index, subgroups: Mapping[str, Any] | None
+) -> tuple[list[str], np.ndarray]:
+    """The outcomes' names, and outcomes x samples of 1, 0, or -1 for a blank or someone outside the subgroup."""
+    table = pd.DataFrame(
+        align(pd.DataFrame(outcomes) if isinstance(outcomes, Mapping) else outcomes, index, "The outcomes")
+    )
+    names = [str(name) for name in table.columns]
+    if not 0 < len(names) <= MOST_OUTCOMES or len(set(names)) < len(names):
+        raise InputError(f"A sweep needs 1 to {MOST_OUTCOMES:,} outcomes, each with a name of its own.")
+    status = np.empty(table.shape[::-1], np.int8)
+    for own, name, (_, column) in zip(status, names, table.items()):
+        codes, levels = pd.factorize(column)
+        if not is_self_evident(levels):
+            raise InputError(
+                f"The outcome {name!r} holds {examples(map(label_text, levels))}. Outcomes must be 1, 0 or blank. For "
+                "dates, give --baseline-date (in Python, use outcomes_from_dates); drop other columns with --only."
+            )
+        own[:] = np.array([*(fold(label_text(level)) in ("1", "true", "yes") for level in levels), -1])[codes]
+    for name, members in (subgroups or {}).items():
+        inside = np.asarray(align(members, index, f"The subgroup of {name!r}"))
+        if inside.dtype != bool:
+            raise InputError(f"The subgroup of {name!r} must be True or False for each sample.")
+        status[names.index(find_name(name, names, "outcome", "the outcomes")), ~inside] = -1
+    return names, status
+
+
+def eligibility(names: list[str], status: np.ndarray, partition: Partition) -> pd.DataFrame:
+    """Each outcome's counts, and the reason it is skipped, or an empty one."""
+    parts = [status[:, partition.parts == part] for part in range(max(2, partition.tested))]
+    cases, controls = (np.array([(part == code).sum(axis=1) for part in parts]) for code in (1, 0))
+    least = 2 if partition.is_holdout else 1
+    reasons = np.select(
+        [cases.sum(axis=0) == 0, cases.min(axis=0) < least, controls.min(axis=0) < least],
+        ["no cases", "too few cases to have some in every split", "too few controls to have some in every split"],
+        "",
+    )
+    counts = {"cases": cases.sum(axis=0), "at_risk": (cases + controls).sum(axis=0)}
+    return pd.DataFrame(
+        {"outcome": names, **counts, "test_cases": cases[: partition.tested].sum(axis=0), "skipped": reasons}
+    )
+
+
+def sharing_groups(at_risk: np.ndarray, training_share: float, features: int, exact: bool) -> list[list[int]]:
+    """Outcomes that are fitted on the same people: everyone at risk of any of them.
+
+    Outcomes with the same people at risk always share. Unless `exact`, so do those that each lack only
+    a small share of a large group, as when each excludes its own prevalent cases.
+    """
+    packed = np.packbits(at_risk, axis=1)
+    patterns: dict[bytes, list[int]] = {}
+    for outcome in np.argsort(-at_risk.sum(axis=1), kind="stable").tolist():
+        patterns.setdefault(packed[outcome].tobytes(), []).append(outcome)
+    if exact or len(patterns) <= _FEW_PATTERNS:
+        return list(patterns.values())
+    groups: list[list[int]] = []
+    unions: list[np.ndarray] = []
+    for members in patterns.values():
+        own = packed[members[0]]
+        # Patterns come largest first, so this one would be its group's smallest.
+        size = int(np.bitwise_count(own).sum())
+        sizes = np.array([np.bitwise_count(union | own).sum() for union in unions], dtype=float)
+        trained = sizes * training_share
+        allowed = np.minimum(_MOST_EXCLUDED, _EXCLUDED_PER_TRAINING_SAMPLE * trained) * (trained >= 4 * features)
+        if len(fitting := np.flatnonzero(1 - size / sizes <= allowed)):
+            best = fitting[sizes[fitting].argmin()]
+            groups[best] += members
+            unions[best] = unions[best] | own
+        else:
+            groups.append(list(members))
+            unions.append(own)
+    return [sorted(group) for group in groups]

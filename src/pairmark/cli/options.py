@@ -1,0 +1,74 @@
+"""The groups of options that commands share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+Flag = Annotated[bool, Parameter(negative=())]
+Names = list[str] | None
+
+
+@Parameter(name="*", group=Group("Reading", sort_key=2))
+@dataclass(kw_only=True)
+class Reading:
+    samples: Path | None = None
+    """The table of outcomes and covariates. Without it, they are columns of FEATURES."""
+    exclude: Names = None
+    """Columns of FEATURES that are not features."""
+    orientation: Literal["auto", "rows", "columns"] = "auto"
+    """Where the samples are in FEATURES."""
+    id_column: str | None = None
+    """The column of sample ids."""
+    sheet: str | None = None
+    """The workbook sheet of the features."""
+    samples_sheet: str | None = None
+    """The workbook sheet of the samples."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where the file leaves it open."""
+    feature_map: Path | None = None
+    """A table of new names for the features, such as genes for probes."""
+    map_to: str | None = None
+    """The column that holds the new names."""
+
+
+@Parameter(name="*", group=Group("Outcome", sort_key=0))
+@dataclass(kw_only=True)
+class Target:
+    outcome: str | None = None
+    """The column of classes."""
+    case: Annotated[Names, Parameter(allow_leading_hyphen=False)] = None
+    """The labels of the cases. Needed for two classes, unless they are 0/1, true/false or yes/no."""
+    control: Names = None
+    """The labels of the controls. By default, all the others."""
+    time: str | None = None
+    """The column of follow-up times. With --event, it replaces --outcome."""
+    event: str | None = None
+    """The column that says whether the event happened."""
+    event_value: str | None = None
+    """The code that means an event, unless they are 0/1, true/false or yes/no."""
+    subject: str | None = None
+    """The column of people's ids, where someone has several samples."""
+
+
+@Parameter(name="*", group=Group("Covariates", sort_key=1))
+@dataclass(kw_only=True)
+class Adjusting:
+    covariates: Names = None
+    """The columns of covariates."""
+    categorical: Names = None
+    """Numeric covariates to treat as categories."""
+    transform: Literal["auto", "log", "none"] = "auto"
+    """Whether features are logged before a regression. auto logs skewed, non-negative data."""
+
+
+@Parameter(name="*", group=Group("Running", sort_key=3))
+@dataclass(kw_only=True)
+class Running:
+    force: Flag = False
+    """Replace an earlier result in --out."""
+    seed: int = 0
+    """The same seed gives the same numbers."""
+    jobs: int | None = None
+    """Threads. By default, every CPU."""

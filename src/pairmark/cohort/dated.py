@@ -1,0 +1,61 @@
+"""Turning dates of diagnosis into outcomes of 1, 0 and not at risk."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pairmark.cohort.outcome import align
+from pairmark.errors import InputError
+from pairmark.names import examples
+
+PLACEHOLDERS = np.array(
+    ["1900-01-01", "1901-01-01", "1902-02-02", "1903-03-03", "1909-09-09", "2037-07-07"], dtype="datetime64[D]"
+)
+"""UK Biobank's codes for a diagnosis whose date is unknown or impossible."""
+
+_DAYS_PER_YEAR = 365.25
+
+
+def outcomes_from_dates(
+    diagnoses: pd.DataFrame,
+    baseline: Any,
+    censor: Any = None,
+    horizon: float | None = None,
+    keep_prevalent: bool = False,
+) -> pd.DataFrame:
+    """Outcomes for `sweep`, from one column of diagnosis dates per outcome (blank if never diagnosed).
+
+    A case is diagnosed after `baseline`, by the `censor` date and within `horizon` years. Left blank,
+    as not at risk, are people diagnosed on or before baseline (unless `keep_prevalent` makes them cases),
+    people whose date is a UK Biobank placeholder, and non-cases censored before the horizon.
+    `baseline` and `censor` are one date per sample, or one for all. A blank censoring date means
+    follow-up has not ended.
+    """
+    start = _days(baseline, diagnoses.index, "The baseline dates")
+    end = np.full(len(start), np.nan) if censor is None else _days(censor, diagnoses.index, "The censoring dates")
+    if (early := end < start).any():
+        raise InputError(f"Follow-up ends before baseline for {examples(diagnoses.index[early])}. Check the dates.")
+    if horizon is not None and not 0 < horizon < 200:
+        raise InputError(f"The horizon must be a positive number of years, not {horizon!r}.")
+    limit = start + (np.inf if horizon is None else np.floor(horizon * _DAYS_PER_YEAR))
+    lost = np.zeros(len(start), bool) if horizon is None else end < limit
+    placeholders = PLACEHOLDERS.astype(float)
+    status = np.empty(diagnoses.shape[::-1], np.float32)
+    for own, (name, column) in zip(status, diagnoses.items()):
+        day = _days(column, diagnoses.index, f"The outcome {name!r}")
+        own[:] = np.where(day <= np.fmin(end, limit), 1, np.where(lost, np.nan, 0))
+        own[day <= start] = 1 if keep_prevalent else np.nan
+        own[np.isin(day, placeholders) | np.isnan(start) | np.isin(start, placeholders)] = np.nan
+    return pd.DataFrame(status.T, diagnoses.index, diagnoses.columns)
+
+
+def _days(dates: Any, index: pd.Index, what: str) -> np.ndarray:
+    given = pd.Series([dates] * len(index) if np.ndim(dates) == 0 else align(dates, index, what))
+    try:
+        if given.dtype.kind in "iuf" and given.notna().any():
+            raise ValueError("they are numbers")
+        stamps = pd.to_datetime(given, format="ISO8601").dt.tz_localize(None)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{what} must be dates, or text like 2010-03-31: {str(error).splitlines()[0]}") from error
+    return np.where(stamps.isna(), np.nan, stamps.to_numpy().astype("datetime64[D]").astype(float))

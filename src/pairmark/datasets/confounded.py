@@ -1,0 +1,67 @@
+"""Simulated features with no signal of their own, beside an outcome that the covariates strongly predict."""
+
+import numpy as np
+import pandas as pd
+
+from pairmark.adjust.likelihood import logistic
+from pairmark.settings import generator, require_choice
+
+DATA_KINDS = (
+    "gaussian",
+    "floor",
+    "ceiling",
+    "filled",
+    "counts",
+    "floor then normalised",
+    "floor per plate",
+    "unlogged",
+    "missing",
+    "curved",
+)
+
+
+def simulate_confounded(
+    kind: str = "gaussian", samples: int = 700, features: int = 60, planted: float = 0.0, random_state: int = 0
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Features f0, f1, ... of one of `DATA_KINDS`, the covariates `age` and `sex`, and the outcome.
+
+    Every feature depends on the covariates. `planted` raises f0 and lowers f1 in cases by that many noise SDs.
+    """
+    random = generator(random_state, "confounded")
+    age, sex = random.normal(size=samples), random.integers(0, 2, samples)
+    driver = (age**2 - 1) if require_choice("kind", kind, DATA_KINDS) == "curved" else age
+    outcome = (random.random(samples) < logistic(1.8 * driver + 0.8 * (sex - 0.5))).astype(int)
+    effects = random.normal(0, 0.6, (2, features))
+    values = np.outer(driver, effects[0]) + np.outer(sex - 0.5, effects[1]) + random.normal(size=(samples, features))
+    values[:, :2] += planted * np.outer(outcome - 0.5, [1, -1])
+    # The planted features are censored lightly, as a pair that is mostly unmeasured could not be found by anyone.
+    censored = np.where(np.arange(features) < 2, 0.15, random.uniform(0.2, 0.7, features))
+    table = pd.DataFrame(_measure(kind, values, censored, random), columns=[f"f{n}" for n in range(features)])
+    return table.assign(age=60 + 10 * age, sex=np.where(sex, "M", "F")), outcome
+
+
+def _measure(kind: str, values: np.ndarray, censored: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    samples, features = values.shape
+    ordered, places = np.sort(values, axis=0), (censored * samples).astype(int)
+    floors, ceilings = ordered[places, np.arange(features)], ordered[-places - 1, np.arange(features)]
+    absent = random.random(values.shape) < censored
+    match kind:
+        case "floor":
+            return np.maximum(values, floors)
+        case "ceiling":
+            return np.minimum(values, ceilings)
+        case "filled":
+            return np.where(absent, 0.0, values)
+        case "counts":
+            return random.poisson(np.exp(0.7 * (values - floors) - 0.3)).astype(float)
+        case "floor then normalised":
+            floored = np.maximum(values, floors)
+            return floored - floored.mean(axis=1, keepdims=True)
+        case "floor per plate":
+            plates = random.integers(0, 12, samples)
+            return np.maximum(values, floors + random.normal(0, 0.05, (12, features))[plates])
+        case "unlogged":
+            return np.exp(1.2 * values + random.normal(8, 0.3, features))
+        case "missing":
+            return np.where(absent | (values < floors - 1), np.nan, values)
+    return values

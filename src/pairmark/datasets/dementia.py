@@ -1,0 +1,18 @@
+"""A real cohort: cerebrospinal fluid proteins in early dementia. See dementia_csf/README.md for its credit."""
+
+from pathlib import Path
+
+from pairmark.io import Study, read_study
+
+CREDIT = "Data: Craig-Schapiro et al. (2011), PLoS ONE 6(4): e18850, by way of the R package modeldata (MIT licence)."
+
+
+def dementia_files() -> tuple[Path, Path]:
+    """The paths of the features file and the samples file."""
+    folder = Path(__file__).parent / "dementia_csf"
+    return folder / "proteins.csv.gz", folder / "clinical.csv"
+
+
+def load_dementia() -> Study:
+    """333 people and 127 proteins, with `diagnosis`, `age`, `sex` and `apoe`."""
+    return read_study(*dementia_files())

@@ -1,0 +1,163 @@
+"""Figures of held-out performance."""
+
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pairmark.evaluation.measures import PAIR_PAPER_MEASURES, main_measure
+from pairmark.plot.canvas import (
+    BLUE,
+    COLOURS,
+    DASHES,
+    FULL_WIDTH,
+    GREEN,
+    GREY,
+    HALF_WIDTH,
+    ORANGE,
+    SMALL,
+    VERMILION,
+    boxes,
+    guide,
+    intervals,
+    legend,
+    literal,
+    name_rows,
+    panels,
+    require,
+    shortened,
+    title,
+)
+from pairmark.results.base import MEASURE_NAMES
+from pairmark.results.comparison import model_name
+
+_ADJUSTMENT_COLOURS = {"none": GREY, "center": ORANGE, "residual": BLUE, "weight": GREEN}
+_MOST_STEPS = 300
+
+
+def model_intervals(result: Any, ax: Axes | None = None, metric: str | None = None) -> Figure:
+    """Each model's held-out AUROC or C with its interval, plain and at equal covariates."""
+    summary = result.summary[~result.summary["model"].str.endswith("_prevalence")]
+    usual = [main_measure(result.is_survival, adjusted) for adjusted in (False, True)]
+    metrics = [name for name in ([metric] if metric else usual) if name in set(summary["metric"])]
+    rows = summary[summary["metric"] == require(metrics, "such measure")[0]]
+    figure, axes = panels(ax, FULL_WIDTH, 0.8 + 0.22 * len(rows), len(metrics))
+    for place, (own, name) in enumerate(zip(axes, metrics)):
+        table = summary[summary["metric"] == name]
+        intervals(own, table, [_ADJUSTMENT_COLOURS[adjustment] for adjustment in table["adjustment"]])
+        _name_models(own, list(zip(table["model"], table["adjustment"])), labelled=not place)
+        guide(own, x=0.5)
+        own.set(xlabel=MEASURE_NAMES[name], xlim=(min(0.45, table["low"].min() - 0.02), 1.005))
+    return figure
+
+
+def _name_models(ax: Axes, keys: list[tuple[str, str]], labelled: bool) -> None:
+    name_rows(ax, [model_name(*key) for key in keys] if labelled else [" "])
+    ax.set_ylim(len(keys) - 0.5, -0.5)
+
+
+def measure_boxes(result: Any, ax: Axes | None = None, metric: str | None = None) -> Figure:
+    """The pair paper's six measures by model: their spread over the repeats, which is not an interval."""
+    metrics = require(
+        [name for name in ([metric] if metric else PAIR_PAPER_MEASURES) if name in result.folds], "measures"
+    )
+    unit = "repeat" if result.settings["repeats"] > 1 else "fold"
+    means = result.folds.groupby(["model", "adjustment", unit], sort=False)[metrics].mean()
+    groups = dict(list(means.groupby(level=[0, 1], sort=False)))
+    figure, axes = panels(ax, FULL_WIDTH, (0.65 + 0.17 * len(groups)) * -(-len(metrics) // 3), len(metrics))
+    for place, (own, name) in enumerate(zip(axes, metrics)):
+        boxes(
+            own, [table[name].to_numpy() for table in groups.values()], [_ADJUSTMENT_COLOURS[key[1]] for key in groups]
+        )
+        _name_models(own, list(groups), labelled=place % 3 == 0)
+        own.locator_params(axis="x", nbins=3)
+        title(own, MEASURE_NAMES[name])
+    return figure
+
+
+def _lines(ax: Axes, table: Any, x: str, y: str) -> None:
+    for (name, rows), colour, dash in zip(table.groupby("model", sort=False), cycle(COLOURS), cycle(DASHES)):
+        ax.plot(rows[x], rows[y], dash, color=colour, lw=1.3, label=literal(shortened(name)))
+
+
+def roc(result: Any, ax: Axes | None = None) -> Figure:
+    """Held-out ROC curves, averaged over the folds."""
+    figure, (ax,) = panels(ax, HALF_WIDTH, 3.3)
+    _lines(ax, require(result.curves, "ROC curves"), "x", "sensitivity")
+    ax.plot([0, 1], [0, 1], ":", color=GREY, lw=0.7)
+    ax.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="False-positive rate", ylabel="Sensitivity")
+    legend(ax, "lower right")
+    return figure
+
+
+def precision_recall(result: Any, ax: Axes | None = None) -> Figure:
+    """Held-out precision at each recall, averaged over the folds."""
+    figure, (ax,) = panels(ax, HALF_WIDTH, 3.3)
+    _lines(ax, require(result.curves, "precision-recall curves"), "x", "precision")
+    ax.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="Recall", ylabel="Precision")
+    legend(ax)
+    return figure
+
+
+def calibration(result: Any, ax: Axes | None = None) -> Figure:
+    """Observed against predicted risk, for held-out samples in groups."""
+    table = require(result.calibration, "calibration")
+    figure, (ax,) = panels(ax, HALF_WIDTH, 3.3)
+    for (name, rows), colour, marker in zip(table.groupby("model", sort=False), COLOURS, "os"):
+        ax.vlines(rows["predicted"], rows["low"], rows["high"], color=colour, lw=0.8, alpha=0.6)
+        ax.plot(rows["predicted"], rows["observed"], marker, color=colour, ms=4, label=name)
+    top = min(1.02, 1.1 * table[["predicted", "high"]].to_numpy().max())
+    ax.plot([0, top], [0, top], ":", color=GREY, lw=0.7)
+    ax.set(xlim=(0, top), ylim=(0, top), xlabel="Predicted risk", ylabel="Observed share of cases")
+    legend(ax, "upper left")
+    return figure
+
+
+def decision_curve(result: Any, ax: Axes | None = None) -> Figure:
+    """The net benefit of acting on held-out risks above each threshold."""
+    table = require(result.net_benefit, "decision curve").melt("threshold", var_name="model")
+    figure, (ax,) = panels(ax, HALF_WIDTH, 3.3)
+    _lines(ax, table, "threshold", "value")
+    guide(ax, y=0)
+    top = max(table["value"].max(), 0.01)
+    ax.set(xlim=(0, min(1, 6 * top)), ylim=(-0.15 * top, 1.25 * top), xlabel="Risk threshold", ylabel="Net benefit")
+    legend(ax, "upper right")
+    return figure
+
+
+def kaplan_meier(result: Any, ax: Axes | None = None) -> Figure:
+    """The share without the event over time, in the groups called higher and lower risk."""
+    figure, (ax,) = panels(ax, 5.2, 3.4)
+    for name, rows in require(result.survival_curves, "survival curves").groupby("group", sort=False):
+        colour, dash = (VERMILION, "--") if str(name).startswith("higher") else (BLUE, "-")
+        drawn = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, _MOST_STEPS).round().astype(int))]
+        time, (share, low, high) = np.r_[0, drawn["time"]], (np.r_[1, drawn[c]] for c in ("survival", "low", "high"))
+        label = f"{name} ({rows['at_risk'].iloc[0]:,} people, {rows['events'].sum():,} events)"
+        ax.fill_between(time, low, high, step="post", color=colour, alpha=0.13, lw=0)
+        ax.step(time, share, dash, where="post", color=colour, label=label)
+    ax.set(xlim=(0, None), ylim=(0, 1.02), xlabel="Time", ylabel="Share without the event")
+    legend(ax, "lower left")
+    return figure
+
+
+def confusion(result: Any, ax: Axes | None = None) -> Figure:
+    """How the samples of each class were called by the rule."""
+    table = require(result.confusion, "confusion matrix")
+    if "model" in table:
+        own = table[(table["model"] == "ktsp") & (table["adjustment"] == getattr(result, "adjust", None))]
+        table = own if len(own) else table.tail(table["true"].nunique() ** 2)
+    names = table["true"].unique()
+    counts = table["samples"].to_numpy(dtype=float).reshape(len(names), -1)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
+    side = min(2.6 + 0.35 * len(names), FULL_WIDTH)
+    figure, (ax,) = panels(ax, side, side - 0.3)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    for (row, column), count in np.ndenumerate(counts):
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        ax.text(column, row, f"{count:,.0f}", ha="center", va="center", size=SMALL, color=colour)
+    name_rows(ax, names, 20)
+    ax.set_xticks(range(len(names)), [literal(shortened(name, 20)) for name in names], rotation=40, ha="right")
+    ax.set(xlabel="Called", ylabel="True class")
+    return figure

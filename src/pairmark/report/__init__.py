@@ -1,0 +1,1 @@
+"""The report, and writing a result to its folder."""

@@ -1,0 +1,42 @@
+"""Turning figures into files that are the same, byte for byte, on every run."""
+
+import io
+import threading
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from matplotlib import style
+from matplotlib.figure import Figure
+
+# Text stays text, which journals can edit: as characters in SVG, and in an embedded TrueType font in PDF.
+_SETTINGS = {"svg.hashsalt": "pairmark", "svg.fonttype": "none", "pdf.fonttype": 42}
+_METADATA = {"svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]), "pdf": {"CreationDate": None}}
+# matplotlib's settings and fonts belong to the whole process.
+_TURN = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    caption: str
+    draw: Callable[[], Figure]
+
+
+def render(drawing: Drawing, formats: tuple[str, ...]) -> dict[str, bytes]:
+    """The figure in each format, drawn in matplotlib's default style whatever the user's own is."""
+    files = {}
+    with _TURN, style.context(["default", _SETTINGS]), warnings.catch_warnings():
+        # The browser draws an SVG's text with its own fonts, so a name in any script still shows.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Tight layout not applied")
+        figure = drawing.draw()
+        layout = figure.get_layout_engine()
+        assert layout is not None
+        # Laid out once here, as otherwise each format would draw the figure twice.
+        layout.execute(figure)
+        figure.set_layout_engine(None)
+        for kind in formats:
+            content = io.BytesIO()
+            figure.savefig(content, format=kind, metadata=_METADATA[kind])
+            files[kind] = content.getvalue()
+    return files

@@ -1,0 +1,1 @@
+"""What analyses return: tables, the record of the run, and the findings in words."""
