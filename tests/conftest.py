@@ -1,7 +1,11 @@
+import json
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import pairmark as pm
+from pairmark.cli import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -14,3 +18,29 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("the real cohorts in ../shared are not here")
     return folder
+
+
+@pytest.fixture(scope="session")
+def references():
+    """What glmnet, pROC and survival gave. See validation/references.R."""
+    return json.loads((Path(__file__).parents[1] / "validation" / "references.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def dementia():
+    """The example cohort as X with age, sex and apoe, and whether each person is impaired."""
+    study = pm.datasets.load_dementia()
+    return study.features.join(study.samples[["age", "sex", "apoe"]]), study.samples["diagnosis"] == "Impaired"
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process, checks its exit status, and gives its output or its complaint."""
+
+    def call(*arguments, status=0):
+        found = run([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert found == status, err
+        return err if status else out
+
+    return call

@@ -5,6 +5,7 @@ score is the absolute weighted sum of its votes over the sum of the absolute wei
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class RiskModel:
         """Log odds, or log relative hazards."""
         return linear_scores(self.coefficients, basis.T[None])[0]
 
-    @property
+    @cached_property
     def weights(self) -> np.ndarray:
         """Overlap weights, or martingale residuals: what the covariates leave unexplained."""
         total = np.abs(self.residuals).sum()

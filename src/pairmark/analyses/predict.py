@@ -71,7 +71,10 @@ def predict(
         outcome = _as_model_outcome(rule, align(y, table.index, "y"), case, control)
         categorical = match_names(rule.settings.get("categorical") or [], table.columns).values()
         covariates = as_covariates(table, optional_covariates(rule, table.columns), categorical)
-        lacking = {"no outcome among the model's classes": outcome.codes < 0, "no pair could vote": ~votes.any(axis=1)}
+        lacking: dict[str, Any] = {
+            "no outcome among the model's classes": outcome.codes < 0,
+            "no pair could vote": ~votes.any(axis=1),
+        }
         kept, left_out = keep_complete(table.index, lacking | lacking_values(covariates, subject=subjects))
         coded = None if subjects is None else pd.factorize(subjects[kept])[0]
         cohort = Cohort(samples.compared[kept], list(rule.features), covariates.take(kept), outcome.take(kept), coded)
@@ -175,10 +178,11 @@ def _measure(outcome: Outcome, decisions: np.ndarray, resamples: Resamples, work
 
 def _directions(rule: PairModel, cohort: Cohort) -> pd.DataFrame:
     """Each pair's unadjusted score here, signed so that a positive one agrees with training."""
-    scores, voted = [], []
+    scores: list[float] = []
+    voted: list[bool] = []
     for each in rule.rules:
         weights, votes = unadjusted_weights(cohort.outcome.versus(each.case, each.control)), each.votes(cohort.values)
         scores += (weights @ votes / max(np.abs(weights).sum(), 1)).tolist()
-        voted += (votes.any(axis=0) & weights.any()).tolist()
+        voted += (np.count_nonzero(votes, axis=0) * weights.any() > 0).tolist()
     table = pd.DataFrame({"score_here": scores}).where(pd.Series(voted), axis=0)
     return table.assign(kept_direction=(table["score_here"] > 0).astype("boolean").where(voted))

@@ -32,7 +32,7 @@ _CASE_STUDIES: dict[str, dict[str, Any]] = {
     },
     "hip fracture": {"covariates": ["sex", "site", "ethnicity"], "reference": {"Austin, real model": 0.765}},
 }
-_QUICK_BIOBANK = {"people": 4000, "proteins": 200}
+_QUICK_BIOBANK: dict[str, Any] = {"people": 4000, "proteins": 200}
 
 
 def _two_pair_run(correlation: float, seed: int) -> tuple[list[float], list[np.ndarray], np.ndarray]:
@@ -122,7 +122,9 @@ def case_studies(quick: bool, learner: str, random_state: int, **run: Any) -> Ca
 
 def outcome_sweep(quick: bool, learner: str, out: Path, random_state: int, **run: Any) -> Sweep:
     """The baseline paper's sweep: 607 outcomes, five sizes, 100 draws and 100 bootstraps of a 20% test set."""
-    biobank = simulate_biobank(**(_QUICK_BIOBANK | {"outcomes": 40} if quick else {}), random_state=random_state)
+    biobank = simulate_biobank(
+        **(_QUICK_BIOBANK if quick else {}), outcomes=40 if quick else 607, random_state=random_state
+    )
     for unused in set(biobank.demographics) - {"age", "sex"}:
         del biobank.X[unused]
     result: Sweep = sweep(

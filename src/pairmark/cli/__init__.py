@@ -1,9 +1,10 @@
 """The command line. Commands import the numerical libraries only once they run, so help is instant."""
 
 import errno
+import gc
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -24,7 +25,7 @@ def _app() -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    commands = (
+    commands: tuple[Callable[..., None], ...] = (
         examples.demo,
         inspect.inspect,
         discover.discover,
@@ -61,4 +62,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Imports and figures make millions of long-lived objects, which the default collector keeps rescanning.
+    gc.set_threshold(200_000, 50, 50)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

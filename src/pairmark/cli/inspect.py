@@ -18,5 +18,4 @@ def inspect(
     """
     from pairmark.io import describe_study, read_study
 
-    reading = reading or Reading()
-    terminal.table(describe_study(read_study(features, **vars(reading) | {"exclude": reading.exclude or ()})))
+    terminal.table(describe_study(read_study(features, **(reading or Reading()).arguments())))

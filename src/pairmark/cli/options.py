@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
@@ -32,13 +32,16 @@ class Reading:
     map_to: str | None = None
     """The column that holds the new names."""
 
+    def arguments(self) -> dict[str, Any]:
+        return {**vars(self), "exclude": self.exclude or ()}
+
 
 @Parameter(name="*", group=Group("Outcome", sort_key=0))
 @dataclass(kw_only=True)
 class Target:
     outcome: str | None = None
     """The column of classes."""
-    case: Annotated[Names, Parameter(allow_leading_hyphen=False)] = None
+    case: Names = None
     """The labels of the cases. Needed for two classes, unless they are 0/1, true/false or yes/no."""
     control: Names = None
     """The labels of the controls. By default, all the others."""

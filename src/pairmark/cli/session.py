@@ -85,8 +85,9 @@ class Session:
     ) -> Study:
         self._inputs += [path for path in (features, reading.samples, reading.feature_map) if path is not None]
         require_room(self.out, self._force, self._inputs)
-        options = vars(reading) | {"exclude": reading.exclude or ()}
-        study = read_study(features, **options, clinical=[name for name in clinical if name], known_features=known)
+        study = read_study(
+            features, **reading.arguments(), clinical=[name for name in clinical if name], known_features=known
+        )
         self.record(study.left_out, study.notes)
         return study
 

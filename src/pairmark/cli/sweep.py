@@ -116,7 +116,7 @@ def sweep(
         learner=model,
         subgroups=subgroups,
         groups=subject,
-        panels=panel_file and read_panels(panel_file, known=study.features.columns),
+        panels=read_panels(panel_file, known=study.features.columns) if panel_file else None,
         panel_draws=panel_draws,
         exact=exact,
         dry_run=dry_run,

@@ -4,7 +4,10 @@ from pathlib import Path
 
 from pairmark.io import Study, read_study
 
-CREDIT = "Data: Craig-Schapiro et al. (2011), PLoS ONE 6(4): e18850, by way of the R package modeldata (MIT licence)."
+CREDIT = (
+    "Data: Craig-Schapiro et al. (2011), PLoS ONE 6(4): e18850, by way of the R package modeldata (MIT licence), "
+    "which gives age and the proteins on transformed scales."
+)
 
 
 def dementia_files() -> tuple[Path, Path]:

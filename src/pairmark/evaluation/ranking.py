@@ -26,8 +26,8 @@ def _scratch(scores: np.ndarray) -> tuple[np.ndarray, ...]:
 def _as_batch(scores: np.ndarray, status: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows of scores, and rows of statuses that are used in turn for them."""
     kind = np.float32 if scores.dtype == np.float32 else np.float64
-    rows = np.require(scores, kind, "CW").reshape(-1, scores.shape[-1])
-    return rows, np.require(status, np.int8, "CW").reshape(-1, scores.shape[-1])
+    rows = np.require(scores, kind, ["C", "W"]).reshape(-1, scores.shape[-1])
+    return rows, np.require(status, np.int8, ["C", "W"]).reshape(-1, scores.shape[-1])
 
 
 def aurocs(scores: np.ndarray, status: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

@@ -67,8 +67,7 @@ def _draw(counts: np.ndarray, starts: np.ndarray, keys: np.ndarray) -> None:
                 counts[first + (((bits >> np.uint64(24)) * size) >> np.uint64(40)), np.uint64(lane)] += 1
 
 
-@intrinsic
-def add_lanes(typing: Any, target: Any, target_row: Any, source: Any, source_row: Any) -> Any:
+def _add_lanes(typing: Any, target: Any, target_row: Any, source: Any, source_row: Any) -> Any:
     """`target[target_row] += source[source_row]` as one vector operation, for C-ordered integer rows of LANES.
 
     A compiled loop would spend longer checking whether the two rows overlap than adding them.
@@ -89,3 +88,6 @@ def add_lanes(typing: Any, target: Any, target_row: Any, source: Any, source_row
         return context.get_dummy_value()
 
     return types.void(target, types.intp, source, types.intp), generate
+
+
+add_lanes: Any = intrinsic(_add_lanes)

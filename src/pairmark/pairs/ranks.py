@@ -42,7 +42,7 @@ def rank_samples(values: np.ndarray, workers: Workers) -> Ranks:
     def rank_rows(task: slice) -> None:
         for span in spans(task.stop - task.start, max(8, _CELLS_PER_SORT // max(features, 1))):
             rows = slice(task.start + span.start, task.start + span.stop)
-            block = np.require(values[rows], np.float64, "CW")
+            block = np.require(values[rows], np.float64, ["C", "W"])
             # A plain sort of keys that carry their column is several times faster than an argsort.
             keys = _sort_keys(block.view(np.int64), index_mask)
             keys.sort(axis=1)

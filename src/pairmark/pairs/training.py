@@ -11,6 +11,7 @@ from pairmark.adjust.likelihood import Cox
 from pairmark.adjust.residuals import Residuals, fit_residuals
 from pairmark.adjust.weights import RiskModel, fit_risk_model, separates, unadjusted_weights
 from pairmark.cohort.cohort import Cohort
+from pairmark.cohort.covariates import Covariates
 from pairmark.cohort.outcome import Outcome
 from pairmark.errors import InputError
 from pairmark.memory import require_memory
@@ -52,6 +53,16 @@ class Prepared:
     columns: np.ndarray
     """The usable features, in order of name."""
 
+    def adjusted(self, cohort: Cohort, rows: np.ndarray | slice) -> np.ndarray:
+        """Every feature of any rows, under the adjustment that the training rows taught."""
+        return _adjusted(cohort.values[rows], cohort.covariates.take(rows), self.design, self.residuals)
+
+
+def _adjusted(
+    values: np.ndarray, covariates: Covariates, design: Design | None, residuals: Residuals | None
+) -> np.ndarray:
+    return values if design is None or residuals is None else residuals.apply(values, design.matrix(covariates))
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -64,9 +75,7 @@ class Fit:
     def compared(self, cohort: Cohort, rows: np.ndarray) -> np.ndarray:
         """The numbers that the pairs compare, for any rows of the cohort."""
         values = cohort.values[np.ix_(rows, self.columns)]
-        if self.model.residuals is None or self.design is None:
-            return values
-        return self.model.residuals.apply(values, self.design.matrix(cohort.covariates.take(rows)))
+        return _adjusted(values, cohort.covariates.take(rows), self.design, self.model.residuals)
 
 
 class Training:
@@ -128,12 +137,15 @@ class Training:
                     "defines the outcome, or use --adjust none."
                 )
 
-    def prepare(self, options: PairOptions, keep_values: bool = False) -> Prepared:
+    def prepare(
+        self,
+        options: PairOptions,
+    ) -> Prepared:
         """Adjust and rank the training rows."""
-        keep_values = keep_values or options.filter_features is not None
+        keep_values = options.filter_features is not None
         design = residuals = values = None
         if options.uses_residuals:
-            design, residuals, values = self.residualise(options)
+            design, residuals, values = self._residualise(options)
         elif keep_values or self._raw_ranks is None:
             values = self.cohort.values[self.rows]
         if residuals is None and self._raw_ranks is not None:
@@ -145,7 +157,7 @@ class Training:
         columns = self.cohort.by_name[usable[self.cohort.by_name]]
         return Prepared(design, residuals, values if keep_values else None, ranks, columns)
 
-    def residualise(self, options: PairOptions) -> tuple[Design, Residuals, np.ndarray]:
+    def _residualise(self, options: PairOptions) -> tuple[Design, Residuals, np.ndarray]:
         """The covariates' coding, the features' regressions on it, and the training rows' residuals."""
         design, matrix = self.design, self.matrix
         if options.adjust == "center" or not options.guards:
@@ -194,14 +206,14 @@ class Training:
         cox = Cox(self.outcome.time, self.outcome.codes == 1)
         return best_k(options.k, score_statistic(totals, cox, basis, scores))
 
-    def fit(self, options: PairOptions, prepared: Prepared | None = None) -> Fit:
-        """One rule per contrast."""
+    def fit(self, options: PairOptions, prepared: Prepared | None = None, described: bool = False) -> Fit:
+        """One rule per contrast, and if `described`, each pair's training statistics."""
         prepared = prepared or self.prepare(options)
         rules = []
         for contrast in contrasts_of(self.outcome, options.multiclass):
             weights = self.weights(options, contrast)
             pairs = self.scan(prepared, options, weights, max(options.k))
-            evidence = _evidence(pairs, self.outcome.versus(*contrast))
+            evidence = _evidence(pairs, self.outcome.versus(*contrast)) if described else {}
             rule = Rule(*contrast, pairs.higher, pairs.lower, evidence)
             rules.append(rule.first(self.choose_k(pairs.votes, weights, options)))
         in_use = [int(column) for rule in rules for pair in zip(rule.higher, rule.lower) for column in pair]
@@ -215,7 +227,6 @@ class Training:
             self.outcome.is_survival,
             tuple(replace(rule, higher=places[rule.higher], lower=places[rule.lower]) for rule in rules),
             prepared.residuals and prepared.residuals.select(columns),
-            options.described(),
         )
         return Fit(model, columns, prepared.design)
 
@@ -223,11 +234,12 @@ class Training:
         """A model that is ready for new samples, and the features it could not consider."""
         self.require_overlap(options)
         prepared = self.prepare(options)
-        fit = self.fit(options, prepared)
+        fit = self.fit(options, prepared, described=True)
         model, covariates = fit.model, self.cohort.covariates
-        ranges = model.residuals and training_ranges(self.cohort.values[:, fit.columns][self.rows], model.residuals)
+        raw = self.cohort.values[:, fit.columns][self.rows]
+        ranges = None if model.residuals is None else training_ranges(raw, model.residuals)
         categorical = [name for name, levels in zip(covariates.names, covariates.levels) if levels]
-        settings = {**model.settings, "covariates": list(covariates.names), "categorical": categorical}
+        settings = {**options.described(), "covariates": list(covariates.names), "categorical": categorical}
         fit = replace(fit, model=replace(model, ranges=ranges, settings=settings))
         if len(prepared.columns) == len(self.cohort.features):
             return fit, []

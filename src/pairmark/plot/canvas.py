@@ -76,7 +76,7 @@ def title(ax: Axes, text: str) -> None:
     ax.set_title(text, fontsize=SMALL + 1, loc="left", y=1.0)
 
 
-def legend(ax: Axes, place: str = "best", **options: Any) -> None:
+def legend(ax: Axes, place: Any = "best", **options: Any) -> None:
     ax.legend(loc=place, fontsize=SMALL - 0.5, frameon=False, **options)
 
 

@@ -71,7 +71,8 @@ def random_distribution(result: Any, ax: Axes | None = None, panel: str | None =
     counts, edges = np.histogram(scores.dropna().round(9), bins=25)
     ax.stairs(counts, edges, fill=True, color="#BBBBBB", label=f"{len(scores):,} random")
     ax.vlines(observed, 0, counts.max(), color=VERMILION, lw=1.8, label=f"{subject} ({p_text(p)})")
-    if len(known := getattr(result, "known", ())):
+    if len(getattr(result, "known", ())):
+        known = result.known
         ax.plot(known["estimate"], np.zeros(len(known)), "|", color=BLUE, ms=14, label="known signatures")
     ax.set(xlabel=label, ylabel="Random sets", ylim=(0, 1.35 * max(counts.max(), 1)))
     legend(ax, "upper left")

@@ -13,15 +13,23 @@ from pairmark.results.reproduction import CaseStudies, PairSimulations
 from pairmark.results.sweep import Sweep
 
 _WORKS = {
-    "Kwan et al. 2023": "Kwan B, Fuhrer T, Montemayor D, et al. (2023). A generalized covariate-adjusted top-scoring pair "
-    "algorithm with applications to diabetic kidney disease stage classification in the Chronic Renal Insufficiency "
-    "Cohort (CRIC) Study. BMC Bioinformatics 24:57. doi:10.1186/s12859-023-05171-w",
-    "Ellis et al. 2024": "Ellis RJ, et al. (2024). Random feature baselines provide distributional performance and "
-    "feature selection benchmarks for clinical and 'omic machine learning.",
-    "Tan et al. 2005": "Tan AC, Naiman DQ, Xu L, Winslow RL, Geman D (2005). Simple decision rules for classifying human "
-    "cancers from gene expression profiles. Bioinformatics 21:3896-3904.",
-    "Venet et al. 2011": "Venet D, Dumont JE, Detours V (2011). Most random gene expression signatures are significantly "
-    "associated with breast cancer outcome. PLoS Computational Biology 7:e1002240.",
+    "Kwan et al. 2023": (
+        "Kwan B, Fuhrer T, Montemayor D, et al. (2023). A generalized covariate-adjusted top-scoring pair algorithm "
+        "with applications to diabetic kidney disease stage classification in the Chronic Renal Insufficiency Cohort "
+        "(CRIC) Study. BMC Bioinformatics 24:57. doi:10.1186/s12859-023-05171-w"
+    ),
+    "Ellis et al. 2024": (
+        "Ellis RJ, et al. (2024). Random feature baselines provide distributional performance and feature selection "
+        "benchmarks for clinical and 'omic machine learning."
+    ),
+    "Tan et al. 2005": (
+        "Tan AC, Naiman DQ, Xu L, Winslow RL, Geman D (2005). Simple decision rules for classifying human cancers "
+        "from gene expression profiles. Bioinformatics 21:3896-3904."
+    ),
+    "Venet et al. 2011": (
+        "Venet D, Dumont JE, Detours V (2011). Most random gene expression signatures are significantly associated "
+        "with breast cancer outcome. PLoS Computational Biology 7:e1002240."
+    ),
 }
 _LEARNERS = {
     "linear": "ridge regression with unpenalised covariates, averaged over penalties by their restricted likelihood",
@@ -45,7 +53,11 @@ def _listed(names: list[Any]) -> str:
 
 def _data(settings: dict[str, Any]) -> str:
     covariates = f", with the covariates {_listed(settings['covariates'])}" if settings["covariates"] else ""
-    return f"We analysed {settings['samples']:,} samples and {settings['features']:,} features{covariates}."
+    classes = settings.get("classes", [])
+    contrast = (
+        f" ({classes[1]} as cases, {classes[0]} as controls)" if len(classes) == 2 and not settings["survival"] else ""
+    )
+    return f"We analysed {settings['samples']:,} samples{contrast} and {settings['features']:,} features{covariates}."
 
 
 def _splits(settings: dict[str, Any]) -> str:
@@ -59,7 +71,10 @@ def _splits(settings: dict[str, Any]) -> str:
         repeats = settings.get("repeats", 1)
         design = f"stratified {settings['folds']}-fold cross-validation" + f" repeated {repeats} times" * (repeats > 1)
     subjects = ", keeping each subject's samples together" * settings["by_subject"]
-    return f"Performance was measured by {design}{subjects} (seed {settings['seed']}), with every step fitted on training samples alone."
+    return (
+        f"Performance was measured by {design}{subjects} (seed {settings['seed']}), with every step fitted on "
+        "training samples alone."
+    )
 
 
 def _adjustment(settings: dict[str, Any], adjust: str) -> str:
@@ -76,7 +91,10 @@ def _adjustment(settings: dict[str, Any], adjust: str) -> str:
     details = " in the controls" * settings["controls_only"] + ", scaled to unit variance" * settings["scale"]
     if adjust == "center":
         return f"The {logged}features were centred{details}."
-    text = f"The {logged}features were replaced by their least-squares residuals on the covariates{details} (Kwan et al. 2023)."
+    text = (
+        f"The {logged}features were replaced by their least-squares residuals on the covariates{details} (Kwan et al. "
+        "2023)."
+    )
     if not settings["guards"]:
         return text
     return (
@@ -150,7 +168,10 @@ def _(result: Discovery) -> list[str]:
 @_sentences.register
 def _(result: Prediction) -> list[str]:
     settings = result.settings
-    text = f"A fixed rule of {len(result.pairs)} top-scoring pairs (Tan et al. 2005) was applied to {settings['samples']:,} samples."
+    text = (
+        f"A fixed rule of {len(result.pairs)} top-scoring pairs (Tan et al. 2005) was applied to "
+        f"{settings['samples']:,} samples."
+    )
     if "bootstraps" not in settings:
         return [text]
     unit = "subjects" if settings["by_subject"] else "samples"

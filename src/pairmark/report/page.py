@@ -12,6 +12,7 @@ from pairmark.report.methods import methods_text
 from pairmark.report.sections import sections
 from pairmark.report.tables import verbatim_table
 from pairmark.results.base import Result
+from pairmark.results.baseline import Baseline
 from pairmark.results.discovery import Discovery, pair_sentences
 
 
@@ -31,6 +32,7 @@ def report_files(result: Result, formats: tuple[str, ...] = ("svg", "pdf")) -> d
         result=result,
         rule=pair_sentences(result.rule) if isinstance(result, Discovery) else [],
         requirement=result.requirement() if isinstance(result, Discovery) else "",
+        members=result.member_names() if isinstance(result, Baseline) else "",
         cohort=None if result.cohort is None else verbatim_table("The analysed samples", result.cohort),
         left_out=verbatim_table("Left out", _left_out(result)),
         sections=shown,

@@ -73,7 +73,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, float | np.floating):
-        return f"{value:.1e}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
+        return f"{value:.1e}" if 0 < abs(float(value)) < 0.001 else f"{value:.3f}"
     return f"{value:,}" if isinstance(value, int | np.integer) else str(value)
 
 

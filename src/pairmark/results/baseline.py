@@ -62,6 +62,10 @@ class Baseline(Result):
         name = self.settings.get("outcome")
         return f"{subject} against random features" + (f", for {name}" if name else "")
 
+    def member_names(self) -> str:
+        """The tested features of a single panel."""
+        return examples(self.members["feature"].dropna().unique(), 20) if len(self.tests) == 1 else ""
+
     def findings(self) -> list[Finding]:
         if len(self.tests) > 1:
             return self._many_findings()

@@ -39,7 +39,7 @@ def pair_sentences(model: PairModel) -> list[str]:
         sides = ("those with the event", "the censored") if model.is_survival else (meaning, others)
         evidence = zip(rule.higher, rule.lower, rule.evidence["holds_in_cases"], rule.evidence["holds_in_controls"])
         sentences += [
-            f"{kind}{model.features[higher]} reads higher than {kind}{model.features[lower]}: a vote for {meaning} "
+            f"If {kind}{model.features[higher]} reads higher than {kind}{model.features[lower]}, vote {meaning} "
             f"(true in {cases:.0%} of {sides[0]} and {controls:.0%} of {sides[1]}, in training)"
             for higher, lower, cases, controls in evidence
         ]

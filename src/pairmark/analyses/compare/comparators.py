@@ -29,8 +29,7 @@ def prepared_fold(training: Training, options: PairOptions, train: np.ndarray, t
     cohort = training.cohort
     values, transform = cohort.values, options.transform if options.guards or options.transform == "log" else "none"
     if options.uses_residuals:
-        design, residuals, _ = training.residualise(options)
-        values, transform = residuals.apply(values, design.matrix(cohort.covariates)), "none"
+        values, transform = training.prepare(options).adjusted(cohort, slice(None)), "none"
     return Fold(Features(values, {}, cohort.subjects, transform), train, test, training.workers)
 
 

@@ -14,7 +14,6 @@ from pairmark.evaluation.measures import defined_mean, defined_variance, main_me
 from pairmark.evaluation.permutation import Shuffler
 from pairmark.evaluation.random_panels import distinct_panels
 from pairmark.pairs.options import PairOptions
-from pairmark.pairs.ranks import rank_samples
 from pairmark.pairs.training import Contrast, NothingToCompareError, Prepared, Training, contrasts_of
 from pairmark.parallel import Workers
 from pairmark.settings import generator
@@ -78,7 +77,7 @@ def leak_control(plan: Plan, shuffles: int, workers: Workers) -> Estimate:
         return float(defined_mean(measured[main_measure(cohort.outcome.is_survival)]))
 
     scores = np.array(workers.map(shuffled_score, range(shuffles), "Leak control"))
-    count = max(np.count_nonzero(~np.isnan(scores)), 1)
+    count = max(int(np.isfinite(scores).sum()), 1)
     return from_variance(float(defined_mean(scores)), float(defined_variance(scores)) / count, count - 1, None)
 
 
@@ -93,7 +92,9 @@ def against_random_features(
     sets = np.sort(distinct_panels(np.arange(len(cohort.features)), size, draws, plan.seed), axis=1)
     options = replace(plan.options, filter_features=None, candidates=None)
     folds = workers.map(
-        lambda fold: _score_sets(FoldSplit(cohort, *partition.rows(fold), None, workers.serial()), options, sets),
+        lambda fold: _score_sets(
+            FoldSplit(cohort, *partition.rows(fold), plan.raw_ranks, workers.serial()), options, sets
+        ),
         range(partition.tested),
         "Trying random features",
     )
@@ -109,23 +110,18 @@ def against_random_features(
 
 
 def _score_sets(split: FoldSplit, options: PairOptions, sets: np.ndarray) -> pd.DataFrame:
+    """Residuals are fitted feature by feature and ranks keep every pair's order, so one preparation serves every set."""
     training, cohort = split.training, split.cohort
-    # Residuals are fitted feature by feature, so one fit serves every set. Sets are in order of name.
-    used, places = np.unique(cohort.by_name[sets], return_inverse=True)
-    seen, new = (cohort.values[np.ix_(rows, used)] for rows in (split.train, split.test))
-    if options.uses_residuals:
-        design, residuals, fitted = training.residualise(options)
-        matrix = design.matrix(cohort.covariates.take(split.test))
-        seen, new = fitted[:, used], residuals.select(used).apply(new, matrix)
-    usable = ~np.isnan(seen).all(axis=0)
+    prepared = training.prepare(options)
+    new = prepared.adjusted(cohort, split.test)
+    usable = np.isin(cohort.by_name, prepared.columns)
     rows = []
-    for columns in places.reshape(sets.shape):
-        prepared = Prepared(
-            None, None, None, rank_samples(seen[:, columns], training.workers), np.flatnonzero(usable[columns])
-        )
+    for places in sets:
         try:
-            fit = training.fit(options, prepared)
-            decisions = split.decisions(fit.model, new[:, columns[fit.columns]])
+            fit = training.fit(
+                options, replace(prepared, residuals=None, columns=cohort.by_name[places[usable[places]]])
+            )
+            decisions = split.decisions(fit.model, new[:, fit.columns])
         except NothingToCompareError:
             decisions = split.decisions(None, new)
         rows.append({name: float(defined_mean(each)) for name, each in split.held_out.ranking(decisions).items()})

@@ -136,7 +136,10 @@ def _find_separator(lines: list[str]) -> str:
     # Short and free of quoted text, because detection is slow on long lines.
     unquoted = re.sub(r'"[^"]*"', "x", "".join(line for line in lines if not line.startswith("#")))
     sample = "\n".join([line[:600] for line in unquoted.split("\n") if line.strip()][-20:])
-    dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample else None
+    present = [mark for mark in ",;\t|" if mark in sample]
+    if len(present) < 2:
+        return present[0] if present and present != ["|"] else ","
+    dialect = Detector().detect(sample, delimiters=present)
     return dialect.delimiter if dialect and dialect.delimiter else ","
 
 

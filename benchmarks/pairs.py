@@ -1,0 +1,111 @@
+"""The pair scan, cross-validation, discover and the LASSO, beside R."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import pairmark as pm
+from benchmarks.harness import PeakMemory, cohort_folder, command, peer, row, timed
+from pairmark.learners.lasso import cross_validated_lasso
+from pairmark.parallel import Workers, single_threaded_blas
+
+KIDNEY = pm.datasets.KIDNEY_COVARIATES
+
+
+def fit() -> None:
+    random = np.random.default_rng(0)
+    for samples, features, target, runs in ((977, 698, 10, 41), (200, 4000, 25, 15), (500, 20_000, 40, 3)):
+        values, y = random.normal(size=(samples, features)), random.random(samples) < 0.3
+        X = pd.DataFrame(values, columns=[f"x{n}" for n in range(features)])
+
+        def seconds(
+            table: pd.DataFrame, y: np.ndarray = y, runs: int = runs, **settings: object
+        ) -> tuple[float, float]:
+            pm.KTSPClassifier(**settings).fit(table, y)
+            return timed(lambda: pm.KTSPClassifier(**settings).fit(table, y).pairs_["score"][0], runs)
+
+        with PeakMemory() as memory:
+            seconds(X, runs=1)
+        plain, score = seconds(X)
+        slowest = max(
+            seconds(X.round(1))[0],
+            seconds(X.mask(random.random(X.shape) < 0.1))[0],
+            seconds(X.assign(age=random.normal(size=samples) + y), covariates=["age"], adjust="weight")[0],
+        )
+        shape = f"{samples} x {features:,}"
+        row(f"The slowest of ties, gaps and weights, {shape}, against the plain fit", slowest, plain, 0.5)
+        theirs, answer = peer("Rgtsp", values, y, runs // 3)
+        row(f"Fit, {shape}, against Rgtsp", plain, theirs, target, memory.gigabytes, 1, np.isclose(score, answer))
+
+
+def cross_validation() -> None:
+    X, y = pm.datasets.simulate_kidney_cohort()
+    pm.compare(X, y, covariates=KIDNEY, repeats=1)
+    ours, _ = timed(lambda: pm.compare(X, y, covariates=KIDNEY, models=["ktsp"], adjust=["residual"], repeats=100))
+    X, y = X[:782], y[:782]
+    fold, score = peer("switchBox", X.drop(columns=KIDNEY), y, 3, covariates=pd.get_dummies(X[KIDNEY]).to_numpy(float))
+    agrees = np.isclose(
+        pm.KTSPClassifier(covariates=KIDNEY, guards=False).fit(X, y).pairs_["score"][0], score, atol=1e-4
+    )
+    row("100 x 5 folds of adjusted k-TSP, 977 x 698, against 500 switchBox folds", ours, 500 * fold, 150, agrees=agrees)
+
+
+def discover() -> None:
+    X, y = pm.datasets.simulate_kidney_cohort()
+    with tempfile.TemporaryDirectory() as name:
+        table = Path(name) / "kidney.csv"
+        X.round(6).join(y).to_csv(table, index_label="sample_id")
+        line = [
+            "discover",
+            table,
+            "--outcome",
+            "advanced",
+            "--covariates",
+            *KIDNEY,
+            "--out",
+            Path(name) / "out",
+            "--force",
+        ]
+        ours, memory = sorted(command(*line) for _ in range(3))[1]
+    theirs, _ = peer("switchBox", X.drop(columns=KIDNEY), y, 3)
+    row("`discover` with report, 977 x 698, against five switchBox fits", ours, 5 * theirs, 1, memory)
+
+
+def discover_wide() -> None:
+    folder = cohort_folder("overmyer_covid_rnaseq")
+    files = [folder / "features.csv.gz", folder / "samples.csv"]
+    with tempfile.TemporaryDirectory() as out:
+        covariates = ["Age_less_than_90", "Gender", "Charlson_score"]
+        ours, memory = command(
+            "discover", files[0], "--samples", files[1], "--outcome", "ICU_1", "--covariates", *covariates, "--out", out
+        )
+    study = pm.read_study(*files)
+    theirs, _ = peer("Rgtsp", study.features, study.samples["ICU_1"])
+    row("`discover` with report, 100 x 19,472 genes, against ten Rgtsp fits", ours, 10 * theirs, 1, memory, 1.5)
+
+
+@single_threaded_blas
+def lasso() -> None:
+    X, y = pm.datasets.simulate_kidney_cohort()
+    values, is_case, parts = X.drop(columns=KIDNEY).to_numpy()[:782], y.to_numpy()[:782], np.arange(782) % 10
+    ours, model = timed(lambda: cross_validated_lasso(values.T, is_case, parts, Workers.create(None)), 3)
+    theirs, errors = peer("glmnet", values, is_case, 3, parts=parts)
+    steps = min(len(errors), len(model.errors))
+    agrees = np.abs(errors[:steps] - model.errors[:steps]).max() < 0.01
+    row("Cross-validated L1 logistic path, 782 x 698, against cv.glmnet", ours, theirs, 2, agrees=agrees)
+
+
+def start_up() -> None:
+    ours, memory = min(command("--help") for _ in range(3))
+    imports = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "pairmark", "--help"], capture_output=True, text=True
+    ).stderr
+    heavy = any(f" {name}\n" in imports for name in ("numpy", "pandas", "sklearn", "numba"))
+    print(
+        f"| `pairmark --help`, with no numerical import | {ours * 1000:.0f} ms | | | | {memory:.2f} GB | "
+        f"{'missed' if heavy else 'met'} |"
+    )

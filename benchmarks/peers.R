@@ -1,0 +1,65 @@
+# Times one job with an installed peer. Arguments: the job, and a folder with x.bin (samples x features) and the rest.
+arguments <- commandArgs(trailingOnly = TRUE)
+job <- arguments[1]
+setwd(arguments[2])
+given <- jsonlite::fromJSON("given.json")
+x <- matrix(readBin("x.bin", "double", given$samples * given$features), given$samples, byrow = TRUE)
+dimnames(x) <- list(paste0("s", seq_len(nrow(x))), paste0("x", seq_len(ncol(x)) - 1))
+y <- setNames(given$y, rownames(x))
+load_peer <- function(name) {
+  if (!suppressMessages(require(name, character.only = TRUE, quietly = TRUE))) quit(status = 3)
+}
+
+run <- switch(job,
+  Rgtsp = {
+    load_peer("Rgtsp")
+    dyn.load(system.file("libs", paste0("Rgtsp", .Platform$dynlib.ext), package = "Rgtsp"))
+    function() max(tsp.n(x, y, 10)$S)
+  },
+  switchBox = {
+    load_peer("switchBox")
+    function() {
+      values <- if (is.null(given$covariates)) x else residuals(lm(x ~ given$covariates))
+      SWAP.KTSP.Train(t(values), factor(y), FilterFunc = NULL)$score[1]
+    }
+  },
+  switchBox_folds = {
+    load_peer("switchBox")
+    function() {
+      t(apply(given$parts, 1, function(parts) {
+        calls <- integer(length(y))
+        for (part in unique(parts)) {
+          held <- parts == part
+          rule <- SWAP.KTSP.Train(t(x[!held, ]), factor(y[!held]))
+          calls[held] <- as.integer(as.character(SWAP.KTSP.Classify(t(x[held, ]), rule)))
+        }
+        calls
+      }))
+    }
+  },
+  glmnet = {
+    load_peer("glmnet")
+    function() cv.glmnet(x, y, family = "binomial", type.measure = "class", foldid = given$parts + 1)$cvm
+  },
+  coxph = {
+    load_peer("survival")
+    function() {
+      sapply(seq_len(nrow(given$panels)), function(panel) {
+        rowMeans(sapply(unique(given$parts), function(part) {
+          held <- given$parts == part
+          own <- x[, given$panels[panel, ] + 1]
+          score <- rowMeans(scale(own, colMeans(own[!held, ]), apply(own[!held, ], 2, sd)))
+          sapply(list(cbind(score), cbind(score, given$covariates)), function(columns) {
+            fit <- coxph(Surv(given$time[!held], y[!held]) ~ columns[!held, ])
+            risk <- drop(columns[held, , drop = FALSE] %*% coef(fit))
+            concordance(Surv(given$time[held], y[held]) ~ risk, reverse = TRUE)$concordance
+          })
+        }))
+      })
+    }
+  }
+)
+
+seconds <- numeric(given$runs)
+for (number in seq_along(seconds)) seconds[number] <- system.time(answer <- run())[["elapsed"]]
+jsonlite::write_json(list(seconds = median(seconds), answer = answer), "answer.json", digits = NA, auto_unbox = TRUE)

@@ -1,0 +1,81 @@
+"""Print the tables of docs/validation.md. This takes about ten minutes on two cores."""
+
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pairmark.datasets import DATA_KINDS
+from validation import studies
+
+SCENES = {
+    "n = 100, no signal": (100, 0.0, False),
+    "n = 100, weak signal": (100, 0.7, False),
+    "n = 100, confounded, weak signal": (100, 0.7, True),
+    "n = 300, confounded, strong signal": (300, 1.2, True),
+}
+
+
+def leakage(kind: str) -> dict[str, float]:
+    return {
+        "Plain residuals": studies.held_out_auroc(kind, 100, guards=False),
+        "Residual": studies.held_out_auroc(kind, 100),
+        "Weight": studies.held_out_auroc(kind, 100, adjust="weight"),
+        **{
+            f"Planted pair found, {adjust}": studies.planted_found(kind, 50, adjust)
+            for adjust in ("residual", "weight")
+        },
+    }
+
+
+def shares(p_values: Any) -> dict[str, float]:
+    return {f"p ≤ {level}": float(np.mean(p_values <= level + 1e-9)) for level in (0.05, 0.25, 0.5)}
+
+
+def top_score(*arguments: Any) -> dict[str, float]:
+    return shares(studies.top_score_p_values(*arguments))
+
+
+def panel(origin: str, signal: float, column: str) -> dict[str, float]:
+    return shares(studies.panel_p_values(origin, 600, signal)[column])
+
+
+def noise(*design: Any) -> dict[str, float]:
+    return {f"{size} features": studies.cost_of_noise(*design, size, 10) for size in (11, 100)}
+
+
+TABLES: dict[str, dict[str, Callable[[], Any]]] = {
+    "Leakage": {kind: partial(leakage, kind) for kind in DATA_KINDS},
+    "compare's coverage": {name: partial(studies.compare_coverage, *scene, 200) for name, scene in SCENES.items()},
+    "baseline's coverage": {name: partial(studies.baseline_coverage, *scene, 400) for name, scene in SCENES.items()},
+    "p-values": {
+        "Top score, unadjusted": partial(top_score, "none", False, 600),
+        "Top score, residual, no confounding": partial(top_score, "residual", False, 600),
+        "Top score, residual, confounded": partial(top_score, "residual", True, 600),
+        "Top score, weight, confounded": partial(top_score, "weight", True, 600),
+        "Top score, residual, confounded, floored": partial(top_score, "residual", True, 600, 200, "floor"),
+        "Top score, residual, confounded, n = 60": partial(top_score, "residual", True, 600, 60),
+        "Arbitrary panel against random": partial(panel, "independent", 0.2, "random"),
+        "Any signal, on noise": partial(panel, "independent", 0, "signal"),
+        "Panel picked on noise, this-data": partial(panel, "this-data", 0, "random"),
+    },
+    "Noise beside the covariates": {
+        "n = 100, half are cases": partial(noise, 100, 0.5),
+        "n = 1,000, 20% cases": partial(noise, 1000, 0.2),
+        "n = 10,000, 2% cases": partial(noise, 10_000, 0.02),
+    },
+    "Shared covariance": {"52,956 x 2,923, 12 of 607 outcomes": partial(studies.sharing_error, 52_956, 2923, 607, 12)},
+}
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor() as pool:
+        started = {title: {name: pool.submit(study) for name, study in rows.items()} for title, rows in TABLES.items()}
+        for title, rows in started.items():
+            table = pd.DataFrame({name: future.result() for name, future in rows.items()}).T
+            digits = 4 if table.abs().min().min() < 0.01 else 3 if title == "p-values" else 2
+            print(f"\n| {title} | {' | '.join(table.columns)} |\n" + "| --- " * (table.shape[1] + 1) + "|")
+            for name, row in table.iterrows():
+                print(f"| {name} | " + " | ".join(f"{value:.{digits}f}" for value in row) + " |", flush=True)
