@@ -58,7 +58,9 @@ def test_splitting_by_subject_removes_the_optimism_of_repeated_samples():
 def test_a_level_that_only_held_out_rows_have_does_not_stop_the_run():
     X, y = pm.datasets.simulate_confounded("gaussian", 100, 10, planted=2)
     X.loc[0, "sex"] = "other"
-    assert pm.compare(X, y, covariates=COVARIATES, repeats=1).estimate("ktsp", "residual").estimate > 0.7
+    assert (
+        pm.compare(X, y, covariates=COVARIATES, repeats=1).estimate("tsp", "residual", "adjusted_auroc").estimate > 0.7
+    )
 
 
 def test_the_papers_comparison_has_both_cutoffs_top_features_and_their_overlap(monkeypatch):
@@ -67,7 +69,7 @@ def test_the_papers_comparison_has_both_cutoffs_top_features_and_their_overlap(m
     rare = (y == 0) | (np.arange(300) % 3 == 0)
     result = pm.compare(X[rare], y[rare], covariates=COVARIATES, models=["tsp", "ktsp", "lasso", "forest"], repeats=1)
     for model in ("lasso", "forest"):
-        assert result.estimate(model, "residual").estimate > 0.7
+        assert result.estimate(model, "residual", "adjusted_auroc").estimate > 0.7
         half, prevalence = (result.estimate(name, "none", "sensitivity") for name in (model, f"{model}_prevalence"))
         assert prevalence.estimate > half.estimate
         leading = result.top_features.query("model == @model and adjustment == 'residual'")["feature"][:2]

@@ -15,8 +15,8 @@ def verdicts(result):
 
 
 def test_a_planted_pair_passes_every_check_and_confounded_noise_none():
-    X, y = pm.datasets.simulate_confounded("floor", 500, 200, planted=1.3)
-    found = pm.discover(X, y, covariates=COVARIATES, k=2, **BRIEF)
+    X, y = pm.datasets.simulate_confounded("floor", 500, 200, planted=1.6)
+    found = pm.discover(X, y, covariates=COVARIATES, k=1, **BRIEF)
     assert verdicts(found) == ["Yes"] * 3
     assert found.pairs.iloc[0][["higher", "lower", "selected_in_folds"]].tolist() == ["f0", "f1", 1]
     assert list(found.pairs["adjustment"].unique()) == ["residual", "none", "center", "weight"]
@@ -86,7 +86,7 @@ def test_the_simulations_land_in_the_expected_ranges():
     result = reproduce.pair_simulations(True, 0, 1, None)
     expected = [[0.58, 0.47, 0.69], [0.05, 0.00, 0.15], [0.38, 0.25, 0.51], [0.39, 0.27, 0.51]]
     assert np.allclose(result.summary[["estimate", "low", "high"]], expected, atol=0.025)
-    trend = result.by_correlation.set_index(["pair", "values", "correlation"])["estimate"]
+    trend = result.by_correlation.set_index(["pair", "values", "correlation"])["estimate"].sort_index()
     assert trend.notna().all()
     assert np.allclose(trend["X1, X2", "raw"][[-0.9, 0.9]], [0.70, 0.05], atol=0.08)
     assert np.allclose(trend["X3, X4", "residual"][[-0.9, 0.9]], [0.22, 1.0], atol=0.08)

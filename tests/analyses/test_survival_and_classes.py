@@ -30,7 +30,7 @@ def three_classes(samples, planted, confounded, seed=0):
 
 @pytest.mark.parametrize("confounded", [0, 1])
 def test_a_planted_prognostic_pair_is_recovered(confounded):
-    result = pm.discover(*followed_up(400, 1.2, confounded), covariates=COVARIATES, **BRIEF)
+    result = pm.discover(*followed_up(400, 1.2, confounded), covariates=COVARIATES, k=1, **BRIEF)
     assert result.adjust == "weight"
     assert result.pairs.iloc[0][["higher", "lower"]].tolist() == ["f0", "f1"]
     assert result.gain.low > 0

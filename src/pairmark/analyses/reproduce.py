@@ -14,6 +14,7 @@ from pairmark.analyses.discover import discover
 from pairmark.analyses.sweep import sweep
 from pairmark.cohort.covariates import Covariates
 from pairmark.cohort.outcome import Outcome
+from pairmark.cohort.table import without_columns
 from pairmark.datasets import KIDNEY_COVARIATES, simulate_biobank, simulate_kidney_cohort, simulate_two_pairs
 from pairmark.pairs.ranks import rank_samples
 from pairmark.parallel import Workers
@@ -101,9 +102,7 @@ def case_studies(quick: bool, learner: str, random_state: int, **run: Any) -> Ca
     biobank = simulate_biobank(**(_QUICK_BIOBANK if quick else {}), outcomes=1, random_state=random_state)
     studies = {}
     for name, design in _CASE_STUDIES.items():
-        X = biobank.X.copy(deep=False)
-        for unused in set(biobank.demographics) - set(design["covariates"]):
-            del X[unused]
+        X = without_columns(biobank.X, set(biobank.demographics) - set(design["covariates"]))
         studies[name] = baseline(
             X,
             biobank.case_studies[name],
@@ -125,10 +124,8 @@ def outcome_sweep(quick: bool, learner: str, out: Path, random_state: int, **run
     biobank = simulate_biobank(
         **(_QUICK_BIOBANK if quick else {}), outcomes=40 if quick else 607, random_state=random_state
     )
-    for unused in set(biobank.demographics) - {"age", "sex"}:
-        del biobank.X[unused]
     result: Sweep = sweep(
-        biobank.X,
+        without_columns(biobank.X, set(biobank.demographics) - {"age", "sex"}),
         biobank.outcomes,
         covariates=["age", "sex"],
         draws=10 if quick else 100,

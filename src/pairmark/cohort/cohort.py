@@ -9,7 +9,7 @@ import pandas as pd
 
 from pairmark.cohort.covariates import Covariates
 from pairmark.cohort.outcome import Outcome, align, as_outcome, is_self_evident
-from pairmark.cohort.table import as_table, find_columns, split_table
+from pairmark.cohort.table import as_table, find_columns, split_table, without_columns
 from pairmark.errors import InputError
 from pairmark.names import examples
 from pairmark.omissions import LeftOut
@@ -88,7 +88,7 @@ def pop_labels(table: pd.DataFrame, labels: Any, what: str, covariates: Any) -> 
         return table, np.asarray(align(labels, table.index, what))
     (name,) = find_columns(table, labels, "column")
     is_covariate = name in find_columns(table, covariates, "covariate")
-    return table if is_covariate else table.drop(columns=name), table[name].to_numpy()
+    return table if is_covariate else without_columns(table, [name]), table[name].to_numpy()
 
 
 def lacking_values(covariates: Covariates, **labels: Any) -> dict[str, np.ndarray]:

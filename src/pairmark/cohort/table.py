@@ -1,6 +1,6 @@
 """Taking `X` apart into a matrix of features and its covariates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from pairmark.cohort.covariates import Covariates, as_covariates
 from pairmark.errors import InputError
 from pairmark.names import examples, find_name
 from pairmark.settings import as_list
+
+_MOST_DELETIONS = 100
 
 
 def as_table(X: Any) -> pd.DataFrame:
@@ -52,14 +54,21 @@ def split_table(table: pd.DataFrame, covariates: Any, categorical: Any) -> tuple
     return feature_values(table, features), features, as_covariates(table, names, categories)
 
 
+def without_columns(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """Like `drop`, which in pandas 2 would copy a biobank's whole matrix."""
+    rest = table.copy(deep=False)
+    for name in names:
+        del rest[name]
+    return rest
+
+
 def feature_values(table: pd.DataFrame, features: Sequence[str]) -> np.ndarray:
     """Named columns as floats, in which NaN is missing and -inf is a non-detect."""
-    chosen = table
-    if len(features) != table.shape[1] or table.columns.tolist() != list(features):
-        columns = table.columns.get_indexer(features)
-        # A slice is a view, which spares a biobank's matrix a copy.
-        adjacent = len(columns) and (np.diff(columns) == 1).all()
-        chosen = table.iloc[:, columns[0] : columns[-1] + 1] if adjacent else table.iloc[:, columns]
+    wanted = table.columns.isin(features)
+    if (~wanted).sum() <= _MOST_DELETIONS and table.columns[wanted].tolist() == list(features):
+        chosen = without_columns(table, table.columns[~wanted])
+    else:
+        chosen = table[list(features)]
     values = chosen.to_numpy()
     if values.dtype.kind not in "fiub":
         values = np.column_stack([_numbers(chosen[name]) for name in features])

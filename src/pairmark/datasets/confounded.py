@@ -34,7 +34,7 @@ def simulate_confounded(
     effects = random.normal(0, 0.6, (2, features))
     values = np.outer(driver, effects[0]) + np.outer(sex - 0.5, effects[1]) + random.normal(size=(samples, features))
     values[:, :2] += planted * np.outer(outcome - 0.5, [1, -1])
-    # The planted features are censored lightly, as a pair that is mostly unmeasured could not be found by anyone.
+    # The planted features are lightly censored and have higher counts: residuals need values to work with.
     censored = np.where(np.arange(features) < 2, 0.15, random.uniform(0.2, 0.7, features))
     table = pd.DataFrame(_measure(kind, values, censored, random), columns=[f"f{n}" for n in range(features)])
     return table.assign(age=60 + 10 * age, sex=np.where(sex, "M", "F")), outcome
@@ -53,7 +53,8 @@ def _measure(kind: str, values: np.ndarray, censored: np.ndarray, random: np.ran
         case "filled":
             return np.where(absent, 0.0, values)
         case "counts":
-            return random.poisson(np.exp(0.7 * (values - floors) - 0.3)).astype(float)
+            levels = np.where(np.arange(features) < 2, 3, -0.7 * floors - 0.3)
+            return random.poisson(np.exp(0.7 * values + levels)).astype(float)
         case "floor then normalised":
             floored = np.maximum(values, floors)
             return floored - floored.mean(axis=1, keepdims=True)

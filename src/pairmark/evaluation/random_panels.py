@@ -14,6 +14,7 @@ from pairmark.settings import generator
 MATCHES = ("abundance", "variance", "missingness", "correlation")
 _LEAST_NEIGHBOURS = 20
 _MOST_ROWS = 2000
+_MOST_HUBS = 1000
 
 
 def informative_pool(
@@ -120,6 +121,11 @@ class _Coherence:
             centred = np.nan_to_num(rows[:, span] - defined_mean(rows[:, span])).T
             self._units[span] = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
         self._pool, self._size, self._target = pool, len(members), self._measure(members)
+        # Only features with close enough neighbours can centre such a panel; failing those, the closest will do.
+        hubs = np.random.default_rng(0).permutation(pool)[:_MOST_HUBS]
+        likeness = np.abs(self._units[hubs] @ self._units.T)[:, pool]
+        reach = np.array([self._measure(pool[np.argpartition(-own, self._size - 1)[: self._size]]) for own in likeness])
+        self._hubs = hubs[reach >= min(self._target, np.sort(reach)[-_LEAST_NEIGHBOURS:][0])]
 
     def _measure(self, panel: np.ndarray) -> float:
         correlations = np.abs(self._units[panel] @ self._units[panel].T)
@@ -127,7 +133,7 @@ class _Coherence:
 
     def draw(self, allowed: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
         tried = []
-        for hub in random.choice(self._pool, 3):
+        for hub in random.choice(self._hubs, 2):
             likeness, luck = np.abs(self._units @ self._units[hub]), random.gumbel(size=len(self._units))
             for pull in (0, 2, 4, 7, 11, 18, 30, 100):
                 appeal = -(pull * likeness + luck)

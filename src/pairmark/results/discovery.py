@@ -171,6 +171,15 @@ class Discovery(Comparison):
                 f"The top pair was chosen in only {frequency:.0%} of the folds. The performance is that of the "
                 "procedure; another cohort might well give other pairs."
             )
+        if self.adjust == "residual" and (voting := chosen["voting"].mean()) < 0.6:
+            cautions.append(
+                f"The pairs vote on only {voting:.0%} of the samples, because residuals treat gaps and often-repeated "
+                "values, such as zeros, as missing. --adjust weight keeps the signal in detected-or-not and in low "
+                "counts."
+            )
+        several = {"model": "ktsp", "adjustment": self.adjust, "minus_model": "tsp", "minus_adjustment": self.adjust}
+        if estimate_in(self.differences, **several, metric=main_measure(self.is_survival, self._adjusted)).high < 0:
+            cautions.append("The top pair alone did better on held-out samples than the vote of several. See --k 1.")
         return cautions
 
     def tables(self) -> dict[str, pd.DataFrame]:

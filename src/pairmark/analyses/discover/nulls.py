@@ -110,7 +110,7 @@ def against_random_features(
 
 
 def _score_sets(split: FoldSplit, options: PairOptions, sets: np.ndarray) -> pd.DataFrame:
-    """Residuals are fitted feature by feature and ranks keep every pair's order, so one preparation serves every set."""
+    """Residuals are fitted feature by feature, and ranks keep each pair's order, so all sets share them."""
     training, cohort = split.training, split.cohort
     prepared = training.prepare(options)
     new = prepared.adjusted(cohort, split.test)
