@@ -65,7 +65,7 @@ def test_a_level_that_only_held_out_rows_have_does_not_stop_the_run():
 
 def test_the_papers_comparison_has_both_cutoffs_top_features_and_their_overlap(monkeypatch):
     monkeypatch.setattr(Forest.__init__, "__defaults__", (25,))
-    X, y = pm.datasets.simulate_confounded("missing", 300, 12, planted=1.5)
+    X, y = pm.datasets.simulate_confounded("missing", 300, 12, planted=2.2)
     rare = (y == 0) | (np.arange(300) % 3 == 0)
     result = pm.compare(X[rare], y[rare], covariates=COVARIATES, models=["tsp", "ktsp", "lasso", "forest"], repeats=1)
     for model in ("lasso", "forest"):

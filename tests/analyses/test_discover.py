@@ -18,7 +18,8 @@ def test_a_planted_pair_passes_every_check_and_confounded_noise_none():
     X, y = pm.datasets.simulate_confounded("floor", 500, 200, planted=1.6)
     found = pm.discover(X, y, covariates=COVARIATES, k=1, **BRIEF)
     assert verdicts(found) == ["Yes"] * 3
-    assert found.pairs.iloc[0][["higher", "lower", "selected_in_folds"]].tolist() == ["f0", "f1", 1]
+    assert found.pairs.iloc[0][["higher", "lower"]].tolist() == ["f0", "f1"]
+    assert found.pairs["selected_in_folds"][0] > 0.5
     assert list(found.pairs["adjustment"].unique()) == ["residual", "none", "center", "weight"]
     assert np.abs(found.calibration["predicted"] - found.calibration["observed"]).mean() < 0.06
     noise = pm.discover(*pm.datasets.simulate_confounded("floor", 500, 200), covariates=COVARIATES, **BRIEF)

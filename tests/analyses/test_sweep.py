@@ -40,7 +40,7 @@ def assert_same(result, expected):
 @pytest.mark.parametrize("holdout", [0.3, None])
 def test_every_number_equals_a_naive_loop_over_outcomes(biobank, holdout):
     X, outcomes = biobank
-    outcomes = outcomes.iloc[:, [outcomes.sum().argmax(), 0, 9]]
+    outcomes = outcomes.iloc[:, [outcomes.iloc[:, 1:9].sum().argmax() + 1, 0, 9]]
     result = pm.sweep(X, outcomes, holdout=holdout, folds=2, **DESIGN)
     strata = np.vstack([outcomes.to_numpy().T == 1, outcomes.notna().any(axis=1)])
     partition = deal(strata, None, 2, holdout, generator(0, "splits"))

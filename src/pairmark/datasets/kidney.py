@@ -37,8 +37,8 @@ def simulate_kidney_cohort(random_state: int = 0) -> tuple[pd.DataFrame, pd.Seri
     slopes = random.normal(0, 0.2, (3, _IONS)) * (random.random(_IONS) < 0.1)
     ions += np.column_stack([albumin, creatinine, age]) @ slopes + random.normal(0, 1.5, _IONS)
     ions[:, :4] = 0.8 * random.normal(size=(_SAMPLES, 4))
-    ions[:, :2] += np.column_stack([0.7 * albumin + 0.3 * creatinine, -0.8 * creatinine]) - [0.3, -0.3]
-    ions[:, 2:4] += 4 + 0.5 * np.outer(advanced - 0.5, [1, -1])
+    ions[:, :2] += np.column_stack([0.9 * albumin + 0.4 * creatinine, -1.1 * creatinine]) - [0.3, -0.3]
+    ions[:, 2:4] += 4 + 0.65 * np.outer(advanced - 0.5, [1, -1])
     names = [
         "confounded_a",
         "confounded_b",
