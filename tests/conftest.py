@@ -44,3 +44,9 @@ def cli(capsys):
         return err if status else out
 
     return call
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """Drawing is most of a small run's time, and tests/report covers it."""
+    monkeypatch.setattr("pairmark.report.page.render", lambda drawing, formats: dict.fromkeys(formats, b"<svg></svg>"))

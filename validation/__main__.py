@@ -21,9 +21,9 @@ SCENES = {
 
 def leakage(kind: str) -> dict[str, float]:
     return {
-        "Plain residuals": studies.held_out_auroc(kind, 100, guards=False),
-        "Residual": studies.held_out_auroc(kind, 100),
-        "Weight": studies.held_out_auroc(kind, 100, adjust="weight"),
+        "Plain residuals": studies.held_out_auroc(kind, 50, guards=False),
+        "Residual": studies.held_out_auroc(kind, 400),
+        "Weight": studies.held_out_auroc(kind, 400, adjust="weight"),
         **{
             f"Planted pair found, {adjust}": studies.planted_found(kind, 50, adjust)
             for adjust in ("residual", "weight")
@@ -40,7 +40,7 @@ def top_score(*arguments: Any) -> dict[str, float]:
 
 
 def panel(origin: str, signal: float, column: str) -> dict[str, float]:
-    return shares(studies.panel_p_values(origin, 600, signal)[column])
+    return shares(studies.panel_p_values(origin, 400, signal)[column])
 
 
 def noise(*design: Any) -> dict[str, float]:
@@ -49,15 +49,15 @@ def noise(*design: Any) -> dict[str, float]:
 
 TABLES: dict[str, dict[str, Callable[[], Any]]] = {
     "Leakage": {kind: partial(leakage, kind) for kind in DATA_KINDS},
-    "compare's coverage": {name: partial(studies.compare_coverage, *scene, 200) for name, scene in SCENES.items()},
+    "compare's coverage": {name: partial(studies.compare_coverage, *scene, 150) for name, scene in SCENES.items()},
     "baseline's coverage": {name: partial(studies.baseline_coverage, *scene, 400) for name, scene in SCENES.items()},
     "p-values": {
-        "Top score, unadjusted": partial(top_score, "none", False, 600),
-        "Top score, residual, no confounding": partial(top_score, "residual", False, 600),
-        "Top score, residual, confounded": partial(top_score, "residual", True, 600),
-        "Top score, weight, confounded": partial(top_score, "weight", True, 600),
-        "Top score, residual, confounded, floored": partial(top_score, "residual", True, 600, 200, "floor"),
-        "Top score, residual, confounded, n = 60": partial(top_score, "residual", True, 600, 60),
+        "Top score, unadjusted": partial(top_score, "none", False, 400),
+        "Top score, residual, no confounding": partial(top_score, "residual", False, 400),
+        "Top score, residual, confounded": partial(top_score, "residual", True, 400),
+        "Top score, weight, confounded": partial(top_score, "weight", True, 400),
+        "Top score, residual, confounded, floored": partial(top_score, "residual", True, 400, 200, "floor"),
+        "Top score, residual, confounded, n = 60": partial(top_score, "residual", True, 400, 60),
         "Arbitrary panel against random": partial(panel, "independent", 0.2, "random"),
         "Any signal, on noise": partial(panel, "independent", 0, "signal"),
         "Panel picked on noise, this-data": partial(panel, "this-data", 0, "random"),

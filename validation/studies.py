@@ -95,6 +95,8 @@ def baseline_coverage(samples: int, signal: float, confounded: bool, runs: int) 
             {
                 "AUROC": inside["auroc"],
                 "Average precision": inside["average_precision"],
+                "Precision": inside["precision"],
+                "Recall": inside["recall"],
                 "F1": inside["f1"],
                 "Gain": gain,
             }

@@ -97,7 +97,7 @@ def test_overlap_weights_equal_scikit_learns_logistic_model():
 @pytest.mark.parametrize("adjust", ["residual", "weight"])
 @pytest.mark.parametrize("kind", pm.datasets.DATA_KINDS)
 def test_adjusted_rules_are_at_chance_without_signal_and_find_a_planted_pair(kind, adjust):
-    assert studies.held_out_auroc(kind, 40, adjust=adjust) == pytest.approx(0.5, abs=0.04)
+    assert studies.held_out_auroc(kind, 100, adjust=adjust) == pytest.approx(0.5, abs=0.04)
     assert studies.planted_found(kind, 10, adjust) >= 0.6
 
 

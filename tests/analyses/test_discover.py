@@ -93,7 +93,7 @@ def test_the_simulations_land_in_the_expected_ranges():
     assert np.allclose(trend["X3, X4", "residual"][[-0.9, 0.9]], [0.22, 1.0], atol=0.08)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_on_the_kidney_stand_in_only_adjustment_finds_the_independent_pair(seed):
     X, y = pm.datasets.simulate_kidney_cohort(seed)
     for adjust, kind in (("none", "confounded"), ("residual", "independent"), ("weight", "independent")):

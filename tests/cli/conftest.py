@@ -2,14 +2,11 @@ import numpy as np
 import pytest
 
 import pairmark as pm
-from pairmark.report import figures, page
 
 
 @pytest.fixture(autouse=True)
-def blank_figures(monkeypatch):
-    """Drawing is most of a small run's time, and tests/report covers it."""
-    assert page.render is figures.render
-    monkeypatch.setattr(page, "render", lambda drawing, formats: dict.fromkeys(formats, b"<svg></svg>"))
+def _without_drawing(blank_figures):
+    """Applies to every test of the command line."""
 
 
 @pytest.fixture

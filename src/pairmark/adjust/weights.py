@@ -12,8 +12,9 @@ import numpy as np
 from pairmark.adjust.likelihood import likelihood_of, linear_scores, maximise
 from pairmark.cohort.outcome import Outcome
 
-LIGHT_PENALTY = 0.25
-"""On uncorrelated unit-variance columns. It keeps fits finite while leaving the classes balanced."""
+LIGHT_PENALTY = 0.01
+"""On uncorrelated unit-variance columns. It only keeps fits finite: at 0.25, the imbalance that it leaves
+between the classes was enough for the scan to find, and null AUROC rose to 0.54."""
 
 _WEIGHT_TOTAL = 2.0**38
 

@@ -13,6 +13,7 @@ from pairmark.cohort.table import as_table, find_columns, split_table, without_c
 from pairmark.errors import InputError
 from pairmark.names import examples
 from pairmark.omissions import LeftOut
+from pairmark.settings import as_list
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ def prepare_cohort(
     _refuse_outcome_in(table, y, covariates)
     outcome = as_outcome(align(y, table.index, "y"), case, control)
     values, features, coded = split_table(table, covariates, categorical)
-    lacking = {"no outcome, or a label that is neither case nor control": outcome.codes < 0}
+    lacking = {
+        "no outcome" + ", or a label that is neither case nor control" * bool(as_list(control)): outcome.codes < 0
+    }
     lacking |= lacking_values(coded, subject=subject_labels, site=site_labels)
     kept, left_out = keep_complete(table.index, lacking)
     rows = slice(None) if kept.all() else kept

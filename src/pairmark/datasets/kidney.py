@@ -29,7 +29,7 @@ def simulate_kidney_cohort(random_state: int = 0) -> tuple[pd.DataFrame, pd.Seri
     random = generator(random_state, "kidney")
     albumin, creatinine, age, pressure = random.normal(size=(4, _SAMPLES))
     creatinine = 0.3 * albumin + np.sqrt(1 - 0.3**2) * creatinine
-    severity = 0.7 * albumin + 1.3 * creatinine + 0.2 * age + random.logistic(size=_SAMPLES)
+    severity = 1.0 * albumin + 1.6 * creatinine + 0.2 * age + random.logistic(size=_SAMPLES)
     advanced = severity >= np.sort(severity)[-_ADVANCED]
     ions = random.normal(size=(_SAMPLES, 12)) @ random.normal(0, 0.12, (12, _IONS)) + random.normal(
         size=(_SAMPLES, _IONS)
@@ -38,7 +38,7 @@ def simulate_kidney_cohort(random_state: int = 0) -> tuple[pd.DataFrame, pd.Seri
     ions += np.column_stack([albumin, creatinine, age]) @ slopes + random.normal(0, 1.5, _IONS)
     ions[:, :4] = 0.8 * random.normal(size=(_SAMPLES, 4))
     ions[:, :2] += np.column_stack([0.9 * albumin + 0.4 * creatinine, -1.1 * creatinine]) - [0.3, -0.3]
-    ions[:, 2:4] += 4 + 0.65 * np.outer(advanced - 0.5, [1, -1])
+    ions[:, 2:4] += 9 + 0.58 * np.outer(advanced - 0.5, [1, -1])
     names = [
         "confounded_a",
         "confounded_b",

@@ -51,14 +51,15 @@ def from_variance(estimate: float, variance: float, degrees: float, rarest: int 
 
 
 def from_folds(values: np.ndarray, rarest: int | None) -> Estimate:
-    """From repeats x folds. Repeats sharpen the estimate of the variance but do not shrink it."""
+    """From repeats x folds. Repeating removes the variance that comes from the split, and no more."""
     defined = (~np.isnan(values)).sum(axis=1)
     estimate = float(defined_mean(values.ravel()))
     if defined.max() < 2:
         return Estimate(estimate, np.nan, np.nan)
-    variance = defined_mean(defined_variance(values, axis=1) / np.maximum(defined, 1))
-    degrees = np.maximum(defined - 1, 0).sum()
-    return from_variance(estimate, CROSS_VALIDATION_INFLATION * float(variance), degrees, rarest)
+    naive = float(defined_mean(defined_variance(values, axis=1) / np.maximum(defined, 1)))
+    from_split = float(np.nan_to_num(defined_variance(defined_mean(values, axis=1))))
+    variance = max(CROSS_VALIDATION_INFLATION * naive - from_split * (1 - 1 / len(values)), naive)
+    return from_variance(estimate, variance, np.maximum(defined - 1, 0).sum(), rarest)
 
 
 def resampling_variance(variance: np.ndarray, cross_validated: bool) -> np.ndarray:
@@ -66,15 +67,27 @@ def resampling_variance(variance: np.ndarray, cross_validated: bool) -> np.ndarr
     return variance * (CROSS_VALIDATION_INFLATION if cross_validated else 1)
 
 
-def from_resamples(lanes: np.ndarray, cross_validated: bool, rarest: int | None) -> Estimate:
-    """From the observed value followed by its bootstrap values: percentiles, unless cross-validated."""
+def from_resamples(
+    lanes: np.ndarray, cross_validated: bool, rarest: int | None, folds: np.ndarray | None = None
+) -> Estimate:
+    """From the observed value followed by its bootstrap values: percentiles, unless cross-validated.
+
+    A measure that hangs on a learned threshold varies from model to model, which resampling cannot see.
+    Given its value in each of the `folds`, their spread beyond sampling error is added.
+    """
     estimate, replicates = float(lanes[0]), lanes[1:][~np.isnan(lanes[1:])]
     if len(replicates) < 2 or np.isnan(estimate):
         return Estimate(estimate, np.nan, np.nan)
     if cross_validated:
-        return from_variance(
-            estimate, float(resampling_variance(replicates.var(ddof=1), True)), len(replicates), rarest
-        )
+        sampling = replicates.var(ddof=1)
+        variance = float(resampling_variance(sampling, True))
+        if folds is not None:
+            variance += CROSS_VALIDATION_INFLATION * float(np.fmax(defined_variance(folds) - len(folds) * sampling, 0))
+        # Some measures, average precision above all, run high in small folds. The resamples show by how much.
+        unbiased = 2 * estimate - replicates.mean()
+        centres = (estimate, unbiased if rarest is None else min(max(unbiased, 0), 1))
+        intervals = [from_variance(float(centre), variance, len(replicates), rarest) for centre in centres]
+        return Estimate(estimate, min(own.low for own in intervals), max(own.high for own in intervals))
     low, high = np.percentile(replicates, [2.5, 97.5]).tolist()
     if low == high and estimate in (0, 1) and rarest:
         return from_variance(estimate, 0.0, np.inf, rarest)

@@ -139,7 +139,8 @@ def _comparison(settings: dict[str, Any], adjustments: list[str]) -> list[str]:
         "LASSO's penalty minimised ten-fold misclassification." * ("lasso" in models),
         "Random forests had 500 trees." * ("forest" in models),
         _splits(settings),
-        "Measures were averaged over folds, with 95% intervals from twice the between-fold variance of that mean.",
+        "Measures were averaged over folds, with 95% intervals from twice the between-fold variance of that mean, "
+        "less the variance that repeating removes.",
     ]
 
 

@@ -53,7 +53,7 @@ def _left_out(result: Result) -> pd.DataFrame:
             entry.count,
             entry.what,
             entry.reason,
-            "" if entry.what in ("samples", "values") else examples(entry.names, 30),
+            "" if entry.what in ("samples", "values") else examples(entry.names),
         )
         for entry in result.left_out
     ]

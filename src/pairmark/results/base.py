@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pairmark.cohort.outcome import is_self_evident, label_text
 from pairmark.evaluation.intervals import Estimate
 from pairmark.omissions import LeftOut
 
@@ -40,6 +41,12 @@ class Finding(NamedTuple):
 
 def verdict(shown: bool) -> Literal["Yes", "Not shown"]:
     return "Yes" if shown else "Not shown"
+
+
+def class_name(label: Any) -> str:
+    """A label in a sentence, where a bare 1 would read as a number."""
+    text = label_text(label)
+    return f"class {text}" if text.isdigit() or is_self_evident([label]) else text
 
 
 def p_text(p: float, name: str = "p") -> str:

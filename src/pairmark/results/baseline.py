@@ -84,7 +84,8 @@ class Baseline(Result):
             covariates = estimate_in(self.summary, arm="covariates", metric=self.metric).estimate
             answer = f"Adding it changes {measure} by {gain:+.3f}, from {covariates:.2f} with the covariates alone."
             found.append(Finding("Does it add to the covariates?", answer, verdict(gain.low > 0)))
-        if len(self.size_curve):
+        # Where the panel adds nothing to the covariates, any size would match it.
+        if len(self.size_curve) and not test["gain_low"] <= 0:
             size, largest = test["equivalent_size"], self.size_curve["size"].max()
             answer = f"More than {largest:,}, the most tried." if np.isnan(size) else f"About {size:,.0f}, on average."
             found.append(Finding("How many random features do as well?", answer))

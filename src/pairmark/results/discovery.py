@@ -11,7 +11,7 @@ from pairmark.evaluation.measures import main_measure
 from pairmark.names import examples
 from pairmark.pairs.model import PairModel
 from pairmark.pairs.model_file import model_json
-from pairmark.results.base import MEASURE_NAMES, SIGNIFICANCE, Finding, estimate_in, p_text, verdict
+from pairmark.results.base import MEASURE_NAMES, SIGNIFICANCE, Finding, class_name, estimate_in, p_text, verdict
 from pairmark.results.comparison import Comparison
 
 _FEW_SAMPLES = 15
@@ -34,8 +34,8 @@ def pair_sentences(model: PairModel) -> list[str]:
     kind = "" if model.residuals is None else "adjusted " if model.covariates else "centred "
     sentences = []
     for rule in model.rules:
-        meaning = str(model.labels[rule.case])
-        others = "the others" if rule.control is None else str(model.classes[rule.control])
+        meaning = class_name(model.labels[rule.case])
+        others = "the others" if rule.control is None else class_name(model.classes[rule.control])
         sides = ("those with the event", "the censored") if model.is_survival else (meaning, others)
         evidence = zip(rule.higher, rule.lower, rule.evidence["holds_in_cases"], rule.evidence["holds_in_controls"])
         sentences += [
@@ -87,7 +87,11 @@ class Discovery(Comparison):
     @property
     def title(self) -> str:
         classes = self.rule.classes
-        target = f"{len(classes)} classes" if len(classes) > 2 else f"{classes[1]} against {classes[0]}"
+        target = (
+            f"{len(classes)} classes"
+            if len(classes) > 2
+            else f"{class_name(classes[1])} against {class_name(classes[0])}"
+        )
         name = self.settings.get("outcome")
         target = "time to event" if self.is_survival else target
         return f"Pair rules for {name}: {target}" if name else f"Pair rules for {target}"
@@ -98,8 +102,8 @@ class Discovery(Comparison):
             beyond = " beyond the covariates" if self.adjust in ("residual", "weight") and self._adjusted else ""
             shown = self.permutation_p <= SIGNIFICANCE
             answer = (
-                f"The top pair's score was {'rarely' if shown else 'often'} matched when outcomes were shuffled "
-                f"({p_text(self.permutation_p)}, {self.settings['permutations']} permutations)."
+                f"The top pair's score was {'rarely matched' if shown else 'within chance'} when outcomes were "
+                f"shuffled ({p_text(self.permutation_p)}, {self.settings['permutations']} permutations)."
             )
             found.append(Finding(f"Is there any signal{beyond}?", answer, verdict(shown)))
         if self.random_test:
@@ -168,7 +172,7 @@ class Discovery(Comparison):
         chosen = self.pairs[self.pairs["adjustment"] == self.adjust]
         if (frequency := chosen["selected_in_folds"].iloc[0]) < 0.5:
             cautions.append(
-                f"The top pair was chosen in only {frequency:.0%} of the folds. The performance is that of the "
+                f"The top pair was chosen in {frequency:.0%} of the folds. The performance is that of the "
                 "procedure; another cohort might well give other pairs."
             )
         if self.adjust == "residual" and (voting := chosen["voting"].mean()) < 0.6:

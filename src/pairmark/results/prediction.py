@@ -8,7 +8,7 @@ import pandas as pd
 from pairmark.evaluation.measures import main_measure
 from pairmark.names import examples
 from pairmark.pairs.model import PairModel
-from pairmark.results.base import MEASURE_NAMES, Finding, Result, estimate_in, p_text
+from pairmark.results.base import MEASURE_NAMES, Finding, Result, class_name, estimate_in, p_text
 
 NO_CALL = "no call"
 
@@ -39,8 +39,8 @@ class Prediction(Result):
         return "Validation of a pair rule" if len(self.summary) else "Predictions of a pair rule"
 
     def findings(self) -> list[Finding]:
-        calls = self.predictions["prediction"].astype(str).value_counts()
-        found = [Finding("What was predicted?", "; ".join(f"{label}: {n:,}" for label, n in calls.items()) + ".")]
+        calls = [f"{class_name(label)}: {n:,}" for label, n in self.predictions["prediction"].value_counts().items()]
+        found = [Finding("What was predicted?", "; ".join(calls) + ".")]
         if not len(self.summary):
             return found
         metrics = [main_measure(True)] if self.rule.is_survival else ["auroc", "balanced_accuracy"]

@@ -68,7 +68,7 @@ class Sweep(Result):
     def findings(self) -> list[Finding]:
         found = [
             Finding(
-                f"Do {row.size:,} random features beat all of them?",
+                f"Do {row.size:,} random features beat all features?",
                 f"Their mean AUROC is higher for {row.random_higher} of {row.outcomes} outcomes, and beyond noise for "
                 f"{row.random_higher_beyond_noise}. All features win beyond noise for {row.all_higher_beyond_noise}. "
                 f"The mean absolute difference is {row.mean_absolute_difference:.3f}.",

@@ -16,6 +16,7 @@ from pairmark.evaluation.intervals import Estimate, exceedance_p, from_resamples
 from pairmark.evaluation.measures import defined_mean, defined_variance
 
 _ORDER = ("covariates", "panel", "selected", "random", "all")
+_THRESHOLDED = ("precision", "recall", "f1")
 
 
 def _lanes(tallies: list[Tally]) -> np.ndarray:
@@ -58,8 +59,10 @@ class BaselineTables:
         cross_validated = self._cross_validated and side == "held_out"
         for key in self._reported():
             tallies = getattr(self.measured[key], side)
-            for name, lanes, panels in zip(tallies[0].measures, _lanes(tallies), _per_panel(tallies).T):
-                estimate = from_resamples(lanes, cross_validated, self.design.outcome.rarest)
+            by_fold = np.array([tally.lanes[:, :, 0].mean(axis=0) for tally in tallies]).T
+            for name, lanes, panels, folds in zip(tallies[0].measures, _lanes(tallies), _per_panel(tallies).T, by_fold):
+                spread = folds if name in _THRESHOLDED else None
+                estimate = from_resamples(lanes, cross_validated, self.design.outcome.rarest, spread)
                 rows.append((key.arm, name, *estimate, *_central(panels), key.panel))
         return pd.DataFrame(rows, columns=["arm", "metric", *Estimate._fields, "spread_low", "spread_high", "panel"])
 

@@ -1,0 +1,49 @@
+import gzip
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import pairmark as pm
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(python|bash)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.usefixtures("blank_figures")
+@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    proteins, clinical = pm.datasets.dementia_files()
+    Path("proteins.csv").write_bytes(gzip.decompress(proteins.read_bytes()))
+    Path("clinical.csv").write_bytes(clinical.read_bytes())
+    pd.read_csv(clinical).to_excel("clinical.xlsx", index=False)
+    namespace = {}
+    for language, code in BLOCK.findall(page.read_text()):
+        if language == "python":
+            exec(code, namespace)
+            continue
+        for line in code.replace("\\\n", " ").splitlines():
+            program, *arguments = shlex.split(line)
+            assert program == "pairmark"
+            assert cli(*arguments)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    assert not [link for link in re.findall(r"\]\(([^)#]+)", page.read_text()) if not (page.parent / link).exists()]
+
+
+def test_the_reference_names_everything_public():
+    text = (ROOT / "docs" / "reference.md").read_text()
+    assert not [name for name in (*pm.__all__, *pm.plot.__all__) if name not in text and name != "__version__"]
+
+
+def test_the_demo_answers_both_questions(tmp_path, cli, blank_figures):
+    said = cli("demo", "--out", tmp_path)
+    assert said.count("Does it add to the covariates? Yes.") == 2
+    assert "Craig-Schapiro" in (tmp_path / "baseline" / "report.html").read_text()
+    assert pm.load_model(tmp_path / "model.json").pairs_["higher"][0] == "Osteopontin"
