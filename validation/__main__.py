@@ -1,5 +1,6 @@
-"""Print the tables of docs/validation.md. This takes about ten minutes on two cores."""
+"""Print the tables of docs/validation.md. All take about ten minutes; an argument picks by title."""
 
+import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -72,7 +73,8 @@ TABLES: dict[str, dict[str, Callable[[], Any]]] = {
 
 if __name__ == "__main__":
     with ProcessPoolExecutor() as pool:
-        started = {title: {name: pool.submit(study) for name, study in rows.items()} for title, rows in TABLES.items()}
+        chosen = {title: rows for title, rows in TABLES.items() if " ".join(sys.argv[1:]) in title}
+        started = {title: {name: pool.submit(study) for name, study in rows.items()} for title, rows in chosen.items()}
         for title, rows in started.items():
             table = pd.DataFrame({name: future.result() for name, future in rows.items()}).T
             digits = 4 if table.abs().min().min() < 0.01 else 3 if title == "p-values" else 2

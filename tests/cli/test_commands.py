@@ -135,7 +135,7 @@ def test_a_sweep_of_dates_equals_one_of_statuses(files, cli):
     X, samples = files
     sick, women = samples["group"] == "Sick", samples["sex"] == "F"
     dates = pd.DataFrame({"drawn": "01/02/2010", "all": np.where(sick, "03/04/2012", "")}, samples.index)
-    dates = dates.assign(hers=dates["all"])
+    dates = dates.assign(hers=dates["all"], remarks="checked")
     dates.loc["S000", "all"] = "05/01/2010"
     dates.drop(index="S001").to_csv("outcomes.csv", index_label="id")
     line = [

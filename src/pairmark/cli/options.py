@@ -75,3 +75,24 @@ class Running:
     """The same seed gives the same numbers."""
     jobs: int | None = None
     """Threads. By default, every CPU."""
+
+
+@Parameter(name="*", group=Group("Outcomes", sort_key=0))
+@dataclass(kw_only=True)
+class OutcomeOptions:
+    outcomes: Path
+    """A table with one column per outcome: 1, 0 or blank for not at risk; or dates of diagnosis."""
+    only: Names = None
+    """Use only these outcomes. * matches anything."""
+    subgroup: Names = None
+    """Restrict outcomes to some people, each as "OUTCOME:COLUMN=VALUE". * matches anything in OUTCOME."""
+    baseline_date: str | None = None
+    """The column of dates when the samples were taken. It makes the outcomes dates."""
+    censor_date: str | None = None
+    """The column of dates when follow-up ended."""
+    horizon: float | None = None
+    """Count diagnoses within this many years."""
+    keep_prevalent: Flag = False
+    """Count people diagnosed before baseline as cases, as the paper did, instead of leaving them out."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Whether the day or the month comes first, where the dates leave it open."""

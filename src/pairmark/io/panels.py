@@ -64,12 +64,14 @@ def split_names(typed: Iterable[str], known: Iterable[str]) -> list[str]:
 
 
 def read_pairs(path: str | Path, known: Iterable[str]) -> list[tuple[str, str]]:
-    """Candidate pairs from a table of two columns, whose first row is a heading unless it names a feature."""
-    table = read_table(Path(path), "candidate pairs", None, "a workbook of its own", None)
-    if len(table.header) != 2:
-        raise InputError(f"{table.name} must have two columns of feature names, but has {len(table.header)}.")
-    headless = not set(map(fold, known)).isdisjoint(map(fold, table.header))
-    return [(table.header[0], table.header[1])] * headless + list(zip(table.text(0), table.text(1)))
+    """Candidate pairs from a table's two columns of features. Its first row is a heading unless it names one."""
+    table, names = read_table(Path(path), "candidate pairs", None, "a workbook of its own", None), set(map(fold, known))
+    columns = [[heading, *table.text(position)] for position, heading in enumerate(table.header)]
+    listing = [column for column in columns if not names.isdisjoint(map(fold, column))]
+    if len(listing) != 2:
+        raise InputError(f"{table.name} must have two columns of feature names, but has {len(listing)}.")
+    pairs = list(zip(*listing))
+    return pairs[1:] if names.isdisjoint(map(fold, pairs[0])) else pairs
 
 
 def _read_gmt(file: str, lines: list[str]) -> dict[str, Panel]:
