@@ -83,8 +83,8 @@ def test_noise_does_not_spoil_the_covariates():
 
 def test_a_panel_of_age_proxies_does_not_win_once_age_is_in_every_model():
     X, y = cohort(400)
-    age = X.pop("f0") + X.pop("f1")
-    X = X.drop(columns="f2").assign(age=age, f3=X["f3"] + 3 * age, f4=X["f4"] + 3 * age)
+    age = X["f0"] + X["f1"]
+    X = X.iloc[:, 3:].assign(age=age, f3=X["f3"] + 3 * age, f4=X["f4"] + 3 * age)
     result = pm.baseline(X, y, panel=["f3", "f4"], covariates=["age"], covariate_sets={"proxy": ["f5"]}, **BRIEF)
     assert result.tests["plain_p_value"][0] == 1 / 40
     assert [finding.verdict for finding in result.findings()] == ["Yes", "Not shown", "Not shown"]

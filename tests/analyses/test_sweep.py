@@ -23,6 +23,7 @@ from pairmark.evaluation.resampling import Resamples
 from pairmark.settings import generator
 from validation import studies
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
 DESIGN = {"covariates": ["sex"], "sizes": [3, 10], "draws": 4, "bootstraps": 20}
 
 
@@ -102,6 +103,7 @@ def test_threads_shards_and_a_subgroup_option_give_the_same_result(biobank, tmp_
         pm.load_sweep(tmp_path)
     assert_same(pm.sweep(X, outcomes, out=tmp_path, shard="2/3", **DESIGN), expected)
     assert_same(pm.load_sweep(tmp_path), expected)
+    assert np.allclose(pd.read_csv(tmp_path / "summary.csv")["auroc"], expected.summary["auroc"])
 
 
 @pytest.mark.parametrize("learner", ["logistic", "boosting", "ktsp"])

@@ -49,6 +49,8 @@ def test_predict_reports_absent_features_no_calls_and_performance(files, cli):
     assert calls["prediction"]["S005"] == "no call"
     assert calls["pairs_voting"].max() == 2
     assert {"auroc", "ppv"} <= set(pd.read_csv("called/performance.csv")["metric"])
+    flipped = ["--outcome", "group", "--case", "Well", "--out", "other"]
+    assert "model's control" in cli("predict", "found/model.json", *STUDY, *flipped, status=2)
     assert "column 'age'" in cli("predict", "found/model.json", "features.csv", "--out", "other", status=2)
     assert "would delete the input" in cli("predict", "found/model.json", *STUDY, "--out", "found", "--force", status=2)
 
@@ -163,6 +165,7 @@ def test_a_sweep_of_dates_equals_one_of_statuses(files, cli):
     expected = pm.sweep(X.drop(columns=["age", "sex"]), statuses, sizes=[2], draws=3).summary
     pd.testing.assert_frame_equal(pd.read_csv("swept/summary.csv"), expected, check_dtype=False)
     cli(*line)
+    assert "2 random features" in cli("assemble", "swept")
     assert "other inputs or settings" in cli(*line, "--seed", 1, status=2)
 
 

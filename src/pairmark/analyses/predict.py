@@ -23,7 +23,7 @@ from pairmark.evaluation.measures import PAIR_PAPER_MEASURES, HeldOut, defined_m
 from pairmark.evaluation.resampling import MOST_BOOTSTRAPS, Resamples
 from pairmark.evaluation.time_to_event import log_rank
 from pairmark.learners.protocol import Targets
-from pairmark.names import examples, match_names
+from pairmark.names import examples, fold, match_names
 from pairmark.pairs.model import PairModel, called_classes
 from pairmark.pairs.model_file import read_model
 from pairmark.pairs.new_samples import read_new_samples
@@ -111,6 +111,10 @@ def _as_model_outcome(rule: PairModel, y: Any, case: Any, control: Any) -> Outco
     if outcome.is_survival != rule.is_survival:
         needed = "--time and --event" if rule.is_survival else "an --outcome of classes"
         raise InputError(f"This model is validated with {needed}.")
+    if case is not None and fold(outcome.classes[1]) == fold(label_text(rule.classes[0])):
+        raise InputError(
+            f"{outcome.classes[1]!r} is the model's control, so it cannot be the --case. Leave --case out."
+        )
     if outcome.is_survival or (case is not None and len(rule.classes) == 2):
         return Outcome(outcome.codes, rule.classes, outcome.time)
     if case is not None:

@@ -12,8 +12,8 @@ from pairmark.results.base import Result
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
-_PER_SAMPLE = ("groups", "sites", "subgroups", "test")
-_NO_EFFECT = ("n_jobs", "progress", "scheduler", "out", "shard")
+_PER_SAMPLE = ("X", "y", "outcomes", "groups", "sites", "subgroups", "test")
+_NO_EFFECT = ("n_jobs", "progress", "scheduler", "out", "report", "shard")
 
 
 def analysis(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
@@ -27,6 +27,8 @@ def analysis(function: Callable[Arguments, Returned]) -> Callable[Arguments, Ret
         if isinstance(result, Result):
             settings = [f"{name}={_spelled(name, value)}" for name, value in kwargs.items() if name not in _NO_EFFECT]
             result.command = f"pm.{function.__name__}({', '.join([*data[: len(args)], *settings])})"
+            if result.destination is not None:
+                result.save(result.destination, force=True)
         return result
 
     return run

@@ -132,6 +132,7 @@ def outcome_sweep(quick: bool, learner: str, out: Path, random_state: int, **run
         holdout=0.2,
         learner=learner,
         out=out,
+        report=False,
         random_state=random_state,
         **run,
     )

@@ -94,6 +94,7 @@ def sweep(
         exact=exact,
         dry_run=dry_run,
         out=out,
+        report=False,
         scheduler=scheduler,
         shard=shard,
         **vars(adjusting),
@@ -121,8 +122,11 @@ def assemble(folder: Path, /, *, running: Running | None = None, terminal: Shown
     """
     from pairmark.analyses.sweep import load_sweep
     from pairmark.cli.session import Session
+    from pairmark.output_folder import RECORD
 
-    result = load_sweep(folder)
-    session = Session(terminal, folder, running or Running())
-    session.save(result)
+    result, running = load_sweep(folder), running or Running()
+    session = Session(terminal, folder, running, resumes=True)
+    # A result that the sweep wrote itself also records how the files were read, so it is kept.
+    if running.force or not (folder / RECORD).exists():
+        session.save(result)
     session.close(result)

@@ -98,7 +98,7 @@ def _refuse_other_scale(features: tuple[str, ...], values: np.ndarray, ranges: n
     distance = np.abs(new_middle - middle)[judged] / np.where(new_middle > middle, high - middle, middle - low)[judged]
     if len(values) >= _COHORT_SIZE:
         spread = np.median((new_high - new_low)[judged] / (high - low)[judged])
-        differs = np.median(distance) > 1 or spread > 3 or 0 < spread < 0.05
+        differs = np.median(distance) > 1 or spread > 3 or 0 < spread < 0.005
     else:
         # A few samples can be unusual by nature, so it takes more to doubt them.
         differs = (np.median(distance) > 3 and distance.min() > 1) or (len(judged) >= 6 and distance.min() > 1)

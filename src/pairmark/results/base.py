@@ -73,6 +73,8 @@ class Result:
     """Fingerprints of what went in."""
     command: str | None = None
     simulated: bool = False
+    destination: Path | None = None
+    """A folder that the analysis already owns, where the result is saved as it is returned."""
     cohort: pd.DataFrame | None = None
     """The analysed samples' covariates, by class."""
 

@@ -56,6 +56,7 @@ def sweep(
     groups: Any = None,
     categorical: Any = None,
     out: str | os.PathLike[str] | None = None,
+    report: bool = True,
     scheduler: Any = None,
     shard: tuple[int, int] | str | None = None,
     dry_run: bool = False,
@@ -82,7 +83,9 @@ def sweep(
     exact : bool
         Give every pattern of people at risk a fit of its own, even in a large cohort. This can be very slow.
     out : folder, optional
-        Keep finished pieces here, so that the same call resumes. `result.save(out, force=True)` adds the report.
+        Keep finished pieces here, so that the same call resumes.
+    report : bool
+        Also write the tables and the report to `out`.
     scheduler : address or dask.distributed.Client, optional
         Run on a cluster.
     shard : (i, n) or "i/n", optional
@@ -151,7 +154,10 @@ def sweep(
         costs=[job.seconds(piece) for piece in pieces],
         left_out=[*incomplete, *flat, *_skipped(counts), *unmatched],
     )
-    return _run(job, manifest, named, out, scheduler, _checked_shard(shard, out))
+    result = _run(job, manifest, named, out, scheduler, _checked_shard(shard, out))
+    if result is not None and out is not None and report:
+        result.destination = Path(out)
+    return result
 
 
 def load_sweep(folder: str | os.PathLike[str]) -> Sweep:
