@@ -110,8 +110,11 @@ def test_runs_that_share_a_folder_leave_one_whole_result(tmp_path):
 
 def test_ctrl_c_stops_a_long_scan():
     script = (
-        "import numpy as np, pairmark as pm\nX, y = np.random.default_rng(0).normal(size=(1500, "
-        "30_000)).astype('f4'), np.arange(1500) % 2\npm.KTSPClassifier().fit(X[:, :50], y); print(flush=True); "
+        "import signal, numpy as np, pairmark as pm\n"
+        # A shell that starts the tests in the background hands down an ignored SIGINT.
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "X, y = np.random.default_rng(0).random((1500, 40_000), 'f4'), np.arange(1500) % 2\n"
+        "pm.KTSPClassifier().fit(X[:, :50], y); print(flush=True)\n"
         "pm.KTSPClassifier(n_jobs=2).fit(X, y); print('finished')"
     )
     with subprocess.Popen(

@@ -26,6 +26,7 @@ _EXACT_BELOW_BYTES = 2**24
 _EXACT_PARSING = {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
 _PREVIEW_CHARACTERS = 2**18
 _WIDE = 10_000
+_CELLS_PER_CHUNK = 2**23
 
 
 class _Metered(io.TextIOBase):
@@ -61,7 +62,7 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
         def parse(**options: Any) -> tuple[pd.DataFrame, int]:
             with _below_header(text, separator, top) as stream:
                 metered = _Metered(stream, text.name, separator)
-                frame = pd.read_csv(
+                chunks = pd.read_csv(
                     metered,
                     sep=separator,
                     header=None,
@@ -71,8 +72,10 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
                     skipinitialspace=True,
                     keep_default_na=False,
                     low_memory=width < _WIDE,
+                    chunksize=max(_CELLS_PER_CHUNK // width, _WIDE // 10),
                     **options,
                 )
+                frame = _joined(chunks)
             frame.index += above + top + 2
             return frame, metered.separators
 
@@ -102,6 +105,19 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
     header += [""] * (width - len(header))
     kind = "TSV" if separator == "\t" else "CSV"
     return tidy(Table(text.name, header, cells, kind, decimal, exact, reread=reread))
+
+
+def _joined(chunks: Any) -> pd.DataFrame:
+    """Each full chunk is copied into one block. Left as thousands of small arrays, its memory is never given back."""
+    with chunks, warnings.catch_warnings():
+        # A column that is blank in one chunk may take any type from the others.
+        warnings.simplefilter("ignore", FutureWarning)
+        parts = [chunk.copy() if len(chunk) == chunks.chunksize else chunk for chunk in chunks]
+        if len(parts) == 1:
+            return parts[0]
+        # Joined to a blank chunk, true and false would otherwise become numbers.
+        flags = [dict.fromkeys(part.columns[part.dtypes == "bool"], object) for part in parts]
+        return pd.concat([part.astype(own) if own else part for part, own in zip(parts, flags)])
 
 
 def _split(lines: Any, separator: str) -> Iterator[list[str]]:
