@@ -58,14 +58,14 @@ class Workers:
             finally:
                 waiting.clear()
 
-        helpers = min(self.count, len(answers)) - 1
-        if helpers < 1:
+        others = min(self.count, len(answers)) - 1
+        if others < 1:
             work()
             return answers
         # The calling thread takes tasks too. Left waiting, it costs short jobs most of their second core.
-        with ThreadPoolExecutor(helpers) as pool:
+        with ThreadPoolExecutor(others) as pool:
             try:
-                futures = [pool.submit(work) for _ in range(helpers)]
+                futures = [pool.submit(work) for _ in range(others)]
                 work()
                 for future in futures:
                     future.result()

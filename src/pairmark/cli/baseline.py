@@ -105,8 +105,8 @@ def baseline(
         Run random panels of many sizes.
     """
     from pairmark.analyses.baseline import baseline as analyse
-    from pairmark.cli.session import (
-        Session,
+    from pairmark.cli.invocation import (
+        Invocation,
         model_arguments,
         outcome_columns,
         outcome_of,
@@ -132,12 +132,12 @@ def baseline(
     )
     refuse_outcome_among(covariates, outcomes)
     model, references = configured_learner(learner, learner_option), dict(map(_reference, reference or []))
-    session = Session(
+    invocation = Invocation(
         terminal, out, running or Running(), panels.panel_file, panels.known, panels.pool, panels.metagene
     )
 
     def cohort(path: Path, options: Reading) -> tuple[Any, Any]:
-        study = session.read(path, options, [*outcomes, *covariates, target.subject])
+        study = invocation.read(path, options, [*outcomes, *covariates, target.subject])
         return with_columns(study, [*covariates, target.subject]), outcome_of(study, target)
 
     X, y = cohort(features, reading)
@@ -158,10 +158,10 @@ def baseline(
         size_curve=size_curve,
         **_panel_arguments(panels, list(X.columns)),
         **model_arguments(adjusting, target),
-        **session.arguments,
+        **invocation.arguments,
     )
-    session.save(result, outcome=outcomes[-1])
-    session.close(result)
+    invocation.save(result, outcome=outcomes[-1])
+    invocation.close(result)
 
 
 def _reference(text: str) -> tuple[str, float]:

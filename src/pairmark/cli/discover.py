@@ -75,8 +75,8 @@ def discover(
         How rules are formed for more than two classes.
     """
     from pairmark.analyses.discover import discover as analyse
-    from pairmark.cli.session import (
-        Session,
+    from pairmark.cli.invocation import (
+        Invocation,
         model_arguments,
         outcome_columns,
         outcome_of,
@@ -88,8 +88,8 @@ def discover(
     target, adjusting = target or Target(), adjusting or Adjusting()
     outcomes, covariates = outcome_columns(target), adjusting.covariates or []
     refuse_outcome_among(covariates, outcomes)
-    session = Session(terminal, out, running or Running(), candidates)
-    study = session.read(features, reading or Reading(), [*outcomes, *covariates, target.subject, site])
+    invocation = Invocation(terminal, out, running or Running(), candidates)
+    study = invocation.read(features, reading or Reading(), [*outcomes, *covariates, target.subject, site])
     result = analyse(
         with_columns(study, [*covariates, target.subject, site]),
         outcome_of(study, target),
@@ -108,11 +108,11 @@ def discover(
         candidates=candidates and read_pairs(candidates, study.features.columns),
         multiclass=multiclass,
         **model_arguments(adjusting, target),
-        **session.arguments,
+        **invocation.arguments,
     )
-    session.save(result, outcome=outcomes[-1])
+    invocation.save(result, outcome=outcomes[-1])
     show_rule(terminal, result)
-    session.close(result)
+    invocation.close(result)
 
 
 def show_rule(terminal: Terminal, result: "Discovery") -> None:

@@ -71,22 +71,22 @@ def reproduce(
         The model for case-studies and sweep. The paper used flaml and boosting.
     """
     from pairmark.analyses import reproduce as papers
-    from pairmark.cli.session import Session
+    from pairmark.cli.invocation import Invocation
     from pairmark.results.base import Result
 
-    session = Session(terminal, out, running or Running(), resumes=study == "sweep")
+    invocation = Invocation(terminal, out, running or Running(), resumes=study == "sweep")
     result: Result
     if study == "pair-simulations":
-        result = papers.pair_simulations(quick, **session.arguments)
+        result = papers.pair_simulations(quick, **invocation.arguments)
     elif study == "pair-cohort":
-        result = discovery = papers.pair_cohort(quick, repeats, **session.arguments)
+        result = discovery = papers.pair_cohort(quick, repeats, **invocation.arguments)
     elif study == "case-studies":
-        result = papers.case_studies(quick, learner, **session.arguments)
+        result = papers.case_studies(quick, learner, **invocation.arguments)
     else:
-        result = papers.outcome_sweep(quick, learner, out, **session.arguments)
+        result = papers.outcome_sweep(quick, learner, out, **invocation.arguments)
     result.simulated = True
-    session.record(notes=["All data is simulated, so these numbers say nothing about any real cohort."])
-    session.save(result)
+    invocation.record(notes=["All data is simulated, so these numbers say nothing about any real cohort."])
+    invocation.save(result)
     if study == "pair-cohort":
         show_rule(terminal, discovery)
-    session.close(result)
+    invocation.close(result)

@@ -35,13 +35,15 @@ def predict(
     """
     from pairmark.analyses.predict import optional_covariates
     from pairmark.analyses.predict import predict as analyse
-    from pairmark.cli.session import Session, outcome_columns, outcome_of, with_columns
+    from pairmark.cli.invocation import Invocation, outcome_columns, outcome_of, with_columns
     from pairmark.pairs.model_file import read_model
 
     target, running = target or Target(), running or Running()
     outcomes, rule = outcome_columns(target, required=False), read_model(model)
-    session = Session(terminal, out, running, model)
-    study = session.read(features, reading or Reading(), [*outcomes, *rule.covariates, target.subject], rule.features)
+    invocation = Invocation(terminal, out, running, model)
+    study = invocation.read(
+        features, reading or Reading(), [*outcomes, *rule.covariates, target.subject], rule.features
+    )
     result = analyse(
         rule,
         with_columns(study, [*rule.covariates, *optional_covariates(rule, study.samples.columns), target.subject]),
@@ -53,8 +55,8 @@ def predict(
         random_state=running.seed,
         n_jobs=running.jobs,
     )
-    session.save(result)
+    invocation.save(result)
     if len(result.predictions) <= _MOST_CALLS_PRINTED:
         calls = result.predictions[["sample_id", "prediction", "margin", "pairs_voting"]].round(2)
         terminal.table([list(calls.columns), *calls.itertuples(index=False)])
-    session.close(result)
+    invocation.close(result)

@@ -70,14 +70,14 @@ def sweep(
         Run one share of the work, as I/N with I from 1 to N. The last shard to finish writes the result.
     """
     from pairmark.analyses.sweep import sweep as analyse
-    from pairmark.cli.session import Session, with_columns
+    from pairmark.cli.invocation import Invocation, with_columns
     from pairmark.cli.sweep_outcomes import read_outcomes
     from pairmark.io import read_panels
 
     adjusting, model = adjusting or Adjusting(), configured_learner(learner, learner_option)
-    session = Session(terminal, out, running or Running(), outcome_options.outcomes, panel_file, resumes=True)
+    invocation = Invocation(terminal, out, running or Running(), outcome_options.outcomes, panel_file, resumes=True)
     clinical = [*(adjusting.covariates or []), subject]
-    study, outcomes, subgroups = read_outcomes(session, features, reading or Reading(), outcome_options, clinical)
+    study, outcomes, subgroups = read_outcomes(invocation, features, reading or Reading(), outcome_options, clinical)
     result = analyse(
         with_columns(study, clinical),
         outcomes,
@@ -98,7 +98,7 @@ def sweep(
         scheduler=scheduler,
         shard=shard,
         **vars(adjusting),
-        **session.arguments,
+        **invocation.arguments,
     )
     if dry_run:
         terminal.table([list(result.outcomes.columns), *result.outcomes.itertuples(index=False)])
@@ -108,8 +108,8 @@ def sweep(
 
         terminal.say(f"Shard {shard} is done. The sweep is not: {FolderStore(out).unfinished() or 'run assemble'}.")
     else:
-        session.save(result)
-        session.close(result)
+        invocation.save(result)
+        invocation.close(result)
 
 
 def assemble(folder: Path, /, *, running: Running | None = None, terminal: Shown) -> None:
@@ -121,12 +121,12 @@ def assemble(folder: Path, /, *, running: Running | None = None, terminal: Shown
         The sweep's --out.
     """
     from pairmark.analyses.sweep import load_sweep
-    from pairmark.cli.session import Session
+    from pairmark.cli.invocation import Invocation
     from pairmark.output_folder import RECORD
 
     result, running = load_sweep(folder), running or Running()
-    session = Session(terminal, folder, running, resumes=True)
+    invocation = Invocation(terminal, folder, running, resumes=True)
     # A result that the sweep wrote itself also records how the files were read, so it is kept.
     if running.force or not (folder / RECORD).exists():
-        session.save(result)
-    session.close(result)
+        invocation.save(result)
+    invocation.close(result)

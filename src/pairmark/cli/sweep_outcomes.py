@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from pairmark.cli.invocation import Invocation, column
 from pairmark.cli.learners import split_setting
 from pairmark.cli.options import OutcomeOptions, Reading
-from pairmark.cli.session import Session, column
 from pairmark.cohort.dated import outcomes_from_dates
 from pairmark.cohort.outcome import is_self_evident, label_text
 from pairmark.errors import InputError
@@ -26,21 +26,21 @@ def _matching(patterns: list[str], names: list[str]) -> list[str]:
 
 
 def read_outcomes(
-    session: Session, features: Path, reading: Reading, options: OutcomeOptions, clinical: list[str | None]
+    invocation: Invocation, features: Path, reading: Reading, options: OutcomeOptions, clinical: list[str | None]
 ) -> tuple[Study, pd.DataFrame, dict[str, np.ndarray]]:
     """The study, its outcomes as 1, 0 or blank, and the subgroups. Dates may be in either table."""
     restrictions = [_restriction(text) for text in options.subgroup or []]
     dates = [name for name in (options.baseline_date, options.censor_date) if name is not None]
     if options.baseline_date is None and (dates or options.horizon or options.keep_prevalent or options.date_order):
         raise InputError("Outcomes given as dates need --baseline-date.")
-    study = session.read(features, reading, [*clinical, *(name for _, name, _ in restrictions)])
+    study = invocation.read(features, reading, [*clinical, *(name for _, name, _ in restrictions)])
     table = read_sample_table(options.outcomes, ids=study.features.index, decimal=reading.decimal)
-    listed = _listed_samples(session, table, study.features.index, options.outcomes)
+    listed = _listed_samples(invocation, table, study.features.index, options.outcomes)
     table = table.reindex(study.features.index)
     beside = match_names([*dates, *filter(None, clinical), *(name for _, name, _ in restrictions)], table.columns)
     moments = [table[beside[name]] if name in beside else column(study, name) for name in dates]
     names = [name for name in table.columns if name not in beside.values()]
-    table = table[_matching(options.only, names) if options.only else _without_remarks(session, table, names)]
+    table = table[_matching(options.only, names) if options.only else _without_remarks(invocation, table, names)]
     subgroups: dict[str, np.ndarray] = {}
     for pattern, name, value in restrictions:
         members = _members(column(study, name), value)
@@ -51,7 +51,7 @@ def read_outcomes(
     return study, table, subgroups
 
 
-def _without_remarks(session: Session, table: pd.DataFrame, names: list[str]) -> list[str]:
+def _without_remarks(invocation: Invocation, table: pd.DataFrame, names: list[str]) -> list[str]:
     """Columns of mere words are neither statuses nor dates."""
 
     def is_wordy(cells: pd.Series) -> bool:
@@ -61,7 +61,7 @@ def _without_remarks(session: Session, table: pd.DataFrame, names: list[str]) ->
     wordy = tuple(name for name in names if is_wordy(table[name]))
     if not wordy or len(wordy) == len(names):
         return names
-    session.record([LeftOut("columns", "words, where an outcome has 1, 0 or dates", len(wordy), wordy)])
+    invocation.record([LeftOut("columns", "words, where an outcome has 1, 0 or dates", len(wordy), wordy)])
     return [name for name in names if name not in wordy]
 
 
@@ -80,7 +80,7 @@ def _members(values: pd.Series, wanted: str) -> np.ndarray:
     ).to_numpy()
 
 
-def _listed_samples(session: Session, table: pd.DataFrame, ids: pd.Index, path: Path) -> np.ndarray:
+def _listed_samples(invocation: Invocation, table: pd.DataFrame, ids: pd.Index, path: Path) -> np.ndarray:
     """Whether each sample has a row of outcomes. Ids on one side only are recorded."""
     absent, extra = ids[~ids.isin(table.index)], table.index[~table.index.isin(ids)]
     if 2 * (len(ids) - len(absent)) < min(len(ids), len(table)):
@@ -88,7 +88,7 @@ def _listed_samples(session: Session, table: pd.DataFrame, ids: pd.Index, path: 
             f"The ids in {path.name} ({examples(table.index, 3)}) are not the features' ({examples(ids, 3)})."
         )
     sides = {"not in the outcomes file": absent, "in the outcomes file only": extra}
-    session.record(LeftOut("samples", reason, len(own), tuple(own)) for reason, own in sides.items() if len(own))
+    invocation.record(LeftOut("samples", reason, len(own), tuple(own)) for reason, own in sides.items() if len(own))
     return ids.isin(table.index)
 
 

@@ -63,7 +63,7 @@ def model_arguments(adjusting: Adjusting, target: Target) -> dict[str, Any]:
     return vars(adjusting) | {"case": target.case, "control": target.control, "groups": target.subject}
 
 
-class Session:
+class Invocation:
     """One run of a command, from its input files to its output folder."""
 
     def __init__(
