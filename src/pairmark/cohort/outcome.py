@@ -63,6 +63,11 @@ def is_self_evident(labels: Any) -> bool:
     return any(spelled <= set(pair) for pair in _SELF_EVIDENT)
 
 
+def means_yes(label: Any) -> bool:
+    """Whether a self-evident label is the case: 1, true or yes."""
+    return any(fold(label_text(label)) == yes for _, yes in _SELF_EVIDENT)
+
+
 def survival(time: Any, event: Any, event_value: Any = None) -> np.ndarray | pd.DataFrame:
     """Combine follow-up times and event indicators into a `y` for any pairmark function.
 
@@ -82,7 +87,7 @@ def survival(time: Any, event: Any, event_value: Any = None) -> np.ndarray | pd.
         meant = find_name(label_text(event_value), list(levels.values()), "value", f"the event column{name}")
         happened = {level: text == meant for level, text in levels.items()}
     elif is_self_evident(levels):
-        happened = {level: fold(text) in ("1", "true", "yes") for level, text in levels.items()}
+        happened = {level: means_yes(level) for level in levels}
     else:
         raise InputError(
             f"The event column{name} holds {examples(sorted(levels.values()))}. Say which one means that "
@@ -144,7 +149,7 @@ def as_outcome(y: Any, case: Any = None, control: Any = None) -> Outcome:
             f"There are {len(labels):,} different values in {name}, which looks continuous rather than like "
             f"classes (the limit is {MOST_CLASSES}). Cut it into classes, or use --time and --event."
         )
-    if len(labels) == 2 and is_self_evident(labels) and fold(labels[0]) in ("true", "yes"):
+    if len(labels) == 2 and is_self_evident(labels) and means_yes(labels[0]):
         # Capitals sort first, which must not make "no" the case beside "Yes".
         return Outcome(np.where(codes < 0, -1, 1 - codes), (labels[1], labels[0]))
     return Outcome(codes, tuple(labels))

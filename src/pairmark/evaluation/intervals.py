@@ -94,12 +94,17 @@ def from_resamples(
     return Estimate(estimate, low, high)
 
 
+def at_least_as_good(observed: float, null: np.ndarray) -> np.ndarray:
+    """Which null values reach the observed one. Rounding never breaks a tie."""
+    return null >= observed - 1e-9
+
+
 def exceedance_p(observed: float, null: np.ndarray) -> float:
-    """(1 + the null values at least as large) / (1 + all of them). Rounding never breaks a tie."""
+    """(1 + the null values at least as large) / (1 + all of them)."""
     null = null[~np.isnan(null)]
     if np.isnan(observed) or not len(null):
         return np.nan
-    return (1 + int((null >= observed - 1e-9).sum())) / (1 + len(null))
+    return (1 + int(at_least_as_good(observed, null).sum())) / (1 + len(null))
 
 
 def q_values(p_values: np.ndarray) -> np.ndarray:

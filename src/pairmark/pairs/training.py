@@ -137,10 +137,7 @@ class Training:
                     "defines the outcome, or use --adjust none."
                 )
 
-    def prepare(
-        self,
-        options: PairOptions,
-    ) -> Prepared:
+    def prepare(self, options: PairOptions) -> Prepared:
         """Adjust and rank the training rows."""
         keep_values = options.filter_features is not None
         design = residuals = values = None

@@ -11,7 +11,7 @@ import numpy as np
 from pairmark.analyses.baseline.panels import NamedPanel
 from pairmark.analyses.sweep.pieces import Job, Probe
 from pairmark.analyses.sweep.runners import Runner
-from pairmark.evaluation.intervals import exceedance_p
+from pairmark.evaluation.intervals import at_least_as_good, exceedance_p
 from pairmark.evaluation.random_panels import distinct_panels
 
 _ENOUGH_AS_GOOD = 10
@@ -53,7 +53,7 @@ def _candidates(job: Job, panel: NamedPanel, limit: int, most_draws: int) -> np.
 
 def _as_good(scores: np.ndarray) -> np.ndarray:
     """The numbers, from 1, of the draws that do at least as well as the named panel."""
-    return np.flatnonzero(scores[1:] >= scores[0] - 1e-9) + 1
+    return np.flatnonzero(at_least_as_good(scores[0], scores[1:])) + 1
 
 
 def _row(panel: NamedPanel, scores: np.ndarray) -> dict[str, Any]:

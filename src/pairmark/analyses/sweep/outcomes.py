@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairmark.cohort.outcome import align, is_self_evident, label_text
+from pairmark.cohort.outcome import align, is_self_evident, label_text, means_yes
 from pairmark.cohort.splits import Partition
 from pairmark.errors import InputError
-from pairmark.names import examples, find_name, fold
+from pairmark.names import examples, find_name
 
 MOST_OUTCOMES = 20_000
 _MOST_EXCLUDED = 1 / 3
@@ -37,7 +37,7 @@ def outcome_statuses(
                 f"The outcome {name!r} holds {examples(map(label_text, levels))}. Outcomes must be 1, 0 or blank. For "
                 "dates, give --baseline-date (in Python, use outcomes_from_dates); drop other columns with --only."
             )
-        own[:] = np.array([*(fold(label_text(level)) in ("1", "true", "yes") for level in levels), -1])[codes]
+        own[:] = np.array([*map(means_yes, levels), -1])[codes]
     for name, members in (subgroups or {}).items():
         inside = np.asarray(align(members, index, f"The subgroup of {name!r}"))
         if inside.dtype != bool:
