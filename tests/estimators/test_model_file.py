@@ -61,7 +61,17 @@ def test_a_damaged_or_newer_file_is_refused(saved, damage, message):
         pm.load_model(saved)
 
 
-def test_a_model_file_of_format_1_still_predicts_the_same():
-    samples = pd.read_csv(STORED / "model_1" / "samples.csv")
-    margins = pm.load_model(STORED / "model_1" / "model.json").decision_function(samples)
-    assert np.array_equal(margins, samples["margin"])
+def exact_numbers(column):
+    """pandas' own parser can be off in the last bit."""
+    return column if column.str.contains("^[A-Za-z]", na=False).any() else column.astype(float)
+
+
+@pytest.mark.parametrize("folder", sorted(STORED.glob("model_*")), ids=lambda folder: folder.name)
+def test_a_released_model_file_opens_whole_and_predicts_the_same(folder):
+    samples = pd.read_csv(folder / "samples.csv", dtype=str).apply(exact_numbers)
+    model, stored = pm.load_model(folder / "model.json"), json.loads((folder / "model.json").read_text())
+    assert np.array_equal(model.decision_function(samples).reshape(len(samples), -1), samples.filter(like="margin"))
+    if "prediction" in samples:
+        assert model.predict(samples).tolist() == samples["prediction"].tolist()
+    pairs = pd.DataFrame(pair for rule in stored["rules"] for pair in rule["pairs"])
+    pd.testing.assert_frame_equal(model.pairs_[pairs.columns], pairs)
