@@ -13,7 +13,7 @@ from benchmarks.harness import PeakMemory, peer, row, timed
 from pairmark.cohort.outcome import as_outcome
 from pairmark.cohort.splits import checked_partition, deal
 from pairmark.evaluation.random_panels import random_panel
-from pairmark.settings import generator
+from pairmark.randomness import generator
 
 SIZES = (5, 50, 100, 500, 1000)
 COVARIATES = ["age", "sex"]

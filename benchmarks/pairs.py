@@ -10,7 +10,7 @@ import pandas as pd
 
 import pairmark as pm
 from benchmarks.harness import PeakMemory, cohort_folder, command, peer, row, timed
-from pairmark.learners.lasso import cross_validated_lasso
+from pairmark.learners.lasso_path import cross_validated_lasso
 from pairmark.parallel import Workers, single_threaded_blas
 
 KIDNEY = pm.datasets.KIDNEY_COVARIATES

@@ -6,8 +6,10 @@ import pairmark
 LAYERS = [
     "io",
     "cohort",
+    "measures",
     "adjust",
-    "pairs",
+    "scan",
+    "rules",
     "learners",
     "evaluation",
     "estimators",

@@ -14,9 +14,9 @@ from pairmark.cohort.table import split_table
 from pairmark.datasets import simulate_confounded
 from pairmark.learners.fold import Features
 from pairmark.learners.ridge import Ridge
-from pairmark.pairs.options import pair_options
-from pairmark.pairs.training import Training
 from pairmark.parallel import Workers
+from pairmark.rules.options import pair_options
+from pairmark.rules.training import Training
 
 COVARIATES = ["age", "sex"]
 LEAN = {"size_curve": False, "all_features": False, "n_jobs": 1}

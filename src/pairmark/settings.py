@@ -1,11 +1,8 @@
 """Checks on the settings that every analysis shares."""
 
-import zlib
 from collections.abc import Collection, Iterable
 from numbers import Integral
 from typing import Any
-
-import numpy as np
 
 from pairmark.errors import InputError
 from pairmark.names import examples
@@ -30,9 +27,3 @@ def as_list(value: Any) -> list[Any]:
     if value is None:
         return []
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-
-
-def generator(seed: int, purpose: str, *position: int) -> np.random.Generator:
-    """Random numbers that depend on the user's seed and on what they are for, never on the order of work."""
-    seed = require_count("The seed", seed, 0, 2**63 - 1)
-    return np.random.default_rng([seed, zlib.crc32(purpose.encode()), *position])

@@ -19,8 +19,8 @@ import pairmark as pm
 from pairmark.analyses.sweep import pieces
 from pairmark.cohort.splits import deal
 from pairmark.evaluation.random_panels import random_panel
-from pairmark.evaluation.resampling import Resamples
-from pairmark.settings import generator
+from pairmark.measures.resampling import Resamples
+from pairmark.randomness import generator
 from validation import studies
 
 pytestmark = pytest.mark.usefixtures("blank_figures")

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 import pairmark as pm
-from pairmark.adjust.likelihood import Cox
+from pairmark.cohort.likelihood import Cox
 from pairmark.cohort.outcome import as_outcome
-from pairmark.evaluation.concordance import concordance
 from pairmark.evaluation.time_to_event import cox_coefficients, kaplan_meier, log_rank
-from pairmark.pairs.selection import score_statistic
+from pairmark.measures.concordance import concordance
+from pairmark.rules.selection import score_statistic
 
 
 @pytest.mark.parametrize("feature", ["tau", "MMP10", "IL_7"])

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare, false_discovery_control
 from sklearn import metrics
 
-from pairmark.evaluation.concordance import resampled_concordance
 from pairmark.evaluation.intervals import from_folds, q_values
 from pairmark.evaluation.measures import from_confusion, resampled_measures
-from pairmark.evaluation.ranking import aurocs, youden_thresholds
-from pairmark.evaluation.resampling import Resamples
+from pairmark.measures.concordance import resampled_concordance
+from pairmark.measures.ranking import aurocs, youden_thresholds
+from pairmark.measures.resampling import Resamples
 
 
 def scored(seed, samples, shape):

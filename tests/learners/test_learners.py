@@ -7,7 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 import pairmark as pm
-from pairmark.learners.lasso import cross_validated_lasso, lasso_path
+from pairmark.learners.lasso_path import cross_validated_lasso, lasso_path
 from pairmark.parallel import Workers
 
 

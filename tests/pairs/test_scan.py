@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pairmark.pairs import scan
-from pairmark.pairs.ranks import rank_samples
-from pairmark.pairs.scan import best_pairs
 from pairmark.parallel import Workers
+from pairmark.scan import search as scan
+from pairmark.scan.ranks import rank_samples
+from pairmark.scan.search import best_pairs
 
 
 def scanned(values, weights, k, jobs=1):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pairmark.adjust.design import Design, Term
+from pairmark.adjust.coding import Coding, Term
 from pairmark.adjust.profile import Profile, profile_features
 from pairmark.errors import InputError
 from pairmark.jit import kernel
@@ -65,7 +65,7 @@ def _make_usable(values: np.ndarray, shared: np.ndarray, log_offset: float | Non
 
 def fit_residuals(
     values: np.ndarray,
-    design: Design,
+    coding: Coding,
     matrix: np.ndarray,
     *,
     guards: bool = True,
@@ -80,16 +80,16 @@ def fit_residuals(
     shared, log_offset = _choose_scale(values, guards, transform)
     usable = _make_usable(values, shared, log_offset)
     rows = slice(None) if reference is None else reference
-    basis = design.basis(matrix[rows])
-    if len(basis) < design.rank + 2:
-        raise InputError(f"{len(basis)} samples are too few to fit {design.rank + 1} coefficients per feature.")
-    spare = max(2, min(design.rank, (len(basis) - design.rank) // 2)) if guards else 2
-    solution, sizes = _regress(usable[rows], basis, least_rows=design.rank + spare)
-    coefficients = design.whitening @ solution[1:]
-    intercepts = solution[0] - design.centre @ coefficients
+    basis = coding.basis(matrix[rows])
+    if len(basis) < coding.rank + 2:
+        raise InputError(f"{len(basis)} samples are too few to fit {coding.rank + 1} coefficients per feature.")
+    spare = max(2, min(coding.rank, (len(basis) - coding.rank) // 2)) if guards else 2
+    solution, sizes = _regress(usable[rows], basis, least_rows=coding.rank + spare)
+    coefficients = coding.whitening @ solution[1:]
+    intercepts = solution[0] - coding.centre @ coefficients
     # Rounding noise must not order two residuals that are equal, as those of duplicate columns are.
     resolutions = np.ldexp(1.0, np.maximum(np.frexp(sizes)[1] - 38, -1000))
-    fitted = Residuals(design.terms, log_offset, shared, intercepts, coefficients, np.ones_like(sizes), resolutions)
+    fitted = Residuals(coding.terms, log_offset, shared, intercepts, coefficients, np.ones_like(sizes), resolutions)
     residuals = fitted.subtract(usable, matrix)
     if not scale:
         return fitted, residuals

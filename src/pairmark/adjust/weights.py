@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pairmark.adjust.likelihood import likelihood_of, linear_scores, maximise
+from pairmark.cohort.likelihood import likelihood_of, linear_scores, maximise
 from pairmark.cohort.outcome import Outcome
 
 LIGHT_PENALTY = 0.01

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairmark.adjust.design import fit_design
+from pairmark.adjust.coding import fit_coding
 from pairmark.adjust.weights import unadjusted_weights
 from pairmark.analyses.record import analysis
 from pairmark.analyses.risk_groups import risk_group_tables
@@ -20,15 +20,15 @@ from pairmark.evaluation.bootstrap import bootstrap_lanes
 from pairmark.evaluation.curves import curve_table, ranking_curves
 from pairmark.evaluation.intervals import Estimate, from_resamples
 from pairmark.evaluation.measures import PAIR_PAPER_MEASURES, HeldOut, defined_mean
-from pairmark.evaluation.resampling import MOST_BOOTSTRAPS, Resamples
 from pairmark.evaluation.time_to_event import log_rank
 from pairmark.learners.protocol import Targets
+from pairmark.measures.resampling import MOST_BOOTSTRAPS, Resamples
 from pairmark.names import examples, fold, match_names
-from pairmark.pairs.model import PairModel, called_classes
-from pairmark.pairs.model_file import read_model
-from pairmark.pairs.new_samples import read_new_samples
 from pairmark.parallel import Workers
 from pairmark.results.prediction import NO_CALL, Prediction
+from pairmark.rules.model import PairModel, called_classes
+from pairmark.rules.model_file import read_model
+from pairmark.rules.new_samples import read_new_samples
 from pairmark.settings import require_count
 
 
@@ -158,7 +158,7 @@ def _validate(result: Prediction, cohort: Cohort, resamples: Resamples, workers:
     summary = [("ktsp", rule.settings.get("adjust"), n, *from_resamples(v, False, rarest)) for n, v in overall.items()]
     result.summary = pd.DataFrame(summary, columns=["model", "adjustment", "metric", *Estimate._fields])
     if outcome.is_survival:
-        design = fit_design(cohort.covariates)
+        design = fit_coding(cohort.covariates)
         tables = risk_group_tables(outcome, decisions, design.basis(design.matrix(cohort.covariates)))
         result.survival_curves, result.hazard_ratios = tables["survival_curves"], tables["hazard_ratios"]
         result.log_rank_p = log_rank(outcome, decisions > 0)[1]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairmark.adjust.design import fit_design
+from pairmark.adjust.coding import fit_coding
 from pairmark.adjust.residuals import fit_residuals
 from pairmark.adjust.weights import unadjusted_weights
 from pairmark.analyses.baseline import baseline
@@ -16,12 +16,12 @@ from pairmark.cohort.covariates import Covariates
 from pairmark.cohort.outcome import Outcome
 from pairmark.cohort.table import without_columns
 from pairmark.datasets import KIDNEY_COVARIATES, simulate_biobank, simulate_kidney_cohort, simulate_two_pairs
-from pairmark.pairs.ranks import rank_samples
 from pairmark.parallel import Workers
+from pairmark.randomness import generator
 from pairmark.results.discovery import Discovery, PairView
 from pairmark.results.reproduction import CaseStudies, PairSimulations
 from pairmark.results.sweep import Sweep
-from pairmark.settings import generator
+from pairmark.scan.ranks import rank_samples
 
 _PAIR_SCORES = [("X1, X2", "raw"), ("X1, X2", "residual"), ("X3, X4", "raw"), ("X3, X4", "residual")]
 _PAPER_SCORES = [0.64, 0.07, 0.38, 0.33]
@@ -41,7 +41,7 @@ def _two_pair_run(correlation: float, seed: int) -> tuple[list[float], list[np.n
     table, outcome = simulate_two_pairs(correlation=correlation, random_state=seed)
     raw, covariates = np.hsplit(table.to_numpy(dtype=float), [4])
     coded = Covariates(("Z",), covariates, (None,))
-    design = fit_design(coded, splines=False)
+    design = fit_coding(coded, splines=False)
     residuals = fit_residuals(raw, design, design.matrix(coded), guards=False)[1]
     values = [raw[:, :2], residuals[:, :2], raw[:, 2:], residuals[:, 2:]]
     weights = unadjusted_weights(Outcome(outcome, (0, 1)))

@@ -6,7 +6,7 @@ import pandas as pd
 from pairmark.cohort.outcome import Outcome
 from pairmark.evaluation.intervals import Estimate
 from pairmark.evaluation.time_to_event import hazard_ratio, kaplan_meier
-from pairmark.pairs.model import RISK_GROUPS
+from pairmark.rules.model import RISK_GROUPS
 
 
 def risk_group_tables(

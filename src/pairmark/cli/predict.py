@@ -36,7 +36,7 @@ def predict(
     from pairmark.analyses.predict import optional_covariates
     from pairmark.analyses.predict import predict as analyse
     from pairmark.cli.invocation import Invocation, outcome_columns, outcome_of, with_columns
-    from pairmark.pairs.model_file import read_model
+    from pairmark.rules.model_file import read_model
 
     target, running = target or Target(), running or Running()
     outcomes, rule = outcome_columns(target, required=False), read_model(model)

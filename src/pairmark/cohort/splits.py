@@ -7,7 +7,8 @@ import pandas as pd
 
 from pairmark.cohort.outcome import Outcome
 from pairmark.errors import InputError
-from pairmark.settings import generator, require_count
+from pairmark.randomness import generator
+from pairmark.settings import require_count
 
 
 @dataclass(frozen=True)

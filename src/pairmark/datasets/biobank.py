@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from pairmark.parallel import spans
-from pairmark.settings import generator
+from pairmark.randomness import generator
 
 _FACTORS = 40
 _FEWEST_CASES, _MEDIAN_CASES, _MOST_CASES, _PEOPLE = 51, 422, 22_410, 52_956

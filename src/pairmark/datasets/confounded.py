@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from pairmark.adjust.likelihood import logistic
-from pairmark.settings import generator, require_choice
+from pairmark.cohort.likelihood import logistic
+from pairmark.randomness import generator
+from pairmark.settings import require_choice
 
 DATA_KINDS = (
     "gaussian",

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pairmark.settings import generator
+from pairmark.randomness import generator
 
 KIDNEY_COVARIATES = [
     "age",

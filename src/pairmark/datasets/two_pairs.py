@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from pairmark.adjust.likelihood import logistic
-from pairmark.settings import generator
+from pairmark.cohort.likelihood import logistic
+from pairmark.randomness import generator
 
 _SINGULAR = 1e-9
 

@@ -14,14 +14,14 @@ from pairmark.cohort.outcome import as_outcome, has_times
 from pairmark.errors import InputError
 from pairmark.estimators.inputs import new_table, training_table
 from pairmark.estimators.transform_setting import TransformSetting
-from pairmark.evaluation.concordance import concordance
+from pairmark.measures.concordance import concordance
 from pairmark.names import examples
-from pairmark.pairs.model import PairModel, called_classes
-from pairmark.pairs.model_file import read_model, save_model
-from pairmark.pairs.new_samples import read_new_samples
-from pairmark.pairs.options import pair_options
-from pairmark.pairs.training import Training, require_scan_memory
 from pairmark.parallel import Workers, single_threaded_blas
+from pairmark.rules.model import PairModel, called_classes
+from pairmark.rules.model_file import read_model, save_model
+from pairmark.rules.new_samples import read_new_samples
+from pairmark.rules.options import pair_options
+from pairmark.rules.training import Training, require_scan_memory
 
 _RULE_SETTINGS = ("k", "adjust", "guards", "transform", "scale", "controls_only", "filter_features", "multiclass")
 

@@ -6,15 +6,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from pairmark.adjust.design import fit_design
+from pairmark.adjust.coding import fit_coding
 from pairmark.adjust.residuals import TRANSFORMS, fit_residuals
 from pairmark.cohort.outcome import align, as_outcome
 from pairmark.cohort.table import feature_values, find_columns, split_table
 from pairmark.errors import InputError
 from pairmark.estimators.inputs import new_table, training_table
 from pairmark.estimators.transform_setting import TransformSetting
-from pairmark.pairs.new_samples import code_new_covariates
 from pairmark.parallel import single_threaded_blas
+from pairmark.rules.new_samples import code_new_covariates
 from pairmark.settings import require_choice
 
 
@@ -67,7 +67,7 @@ class Residualizer(TransformSetting, TransformerMixin, BaseEstimator):
             if outcome is None or len(outcome.classes) != 2 or outcome.is_survival:
                 raise InputError("A fit on controls only needs a y with two classes.")
             controls = outcome.codes[rows] == 0
-        design = fit_design(covariates.take(rows), splines=self.guards)
+        design = fit_coding(covariates.take(rows), splines=self.guards)
         self.residuals_, _ = fit_residuals(
             values[rows],
             design,

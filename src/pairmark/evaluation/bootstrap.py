@@ -9,8 +9,8 @@ from pairmark.cohort.outcome import align, as_outcome
 from pairmark.errors import InputError
 from pairmark.evaluation.intervals import from_resamples
 from pairmark.evaluation.measures import resampled_measures
-from pairmark.evaluation.resampling import MOST_BOOTSTRAPS, Resamples
 from pairmark.learners.protocol import Targets
+from pairmark.measures.resampling import MOST_BOOTSTRAPS, Resamples
 from pairmark.parallel import Workers
 from pairmark.settings import require_count
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pairmark.evaluation.concordance import concordances
 from pairmark.evaluation.measures import BASELINE_MEASURES, defined_variance, resampled_measures
-from pairmark.evaluation.ranking import aurocs, youden_thresholds
-from pairmark.evaluation.resampling import Resamples
 from pairmark.learners.fold import Fold, Memo
 from pairmark.learners.protocol import Learner, Panels, Scores, Targets
+from pairmark.measures.concordance import concordances
+from pairmark.measures.ranking import aurocs, youden_thresholds
+from pairmark.measures.resampling import Resamples
 from pairmark.parallel import spans
 
 _VALUES_PER_BATCH = 2**22

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pairmark.adjust.likelihood import logistic
+from pairmark.cohort.likelihood import logistic
 from pairmark.cohort.outcome import Outcome
-from pairmark.evaluation.concordance import adjusted_concordance, concordance, resampled_concordance
-from pairmark.evaluation.ranking import aurocs, resampled_rankings
+from pairmark.measures.concordance import adjusted_concordance, concordance, resampled_concordance
+from pairmark.measures.ranking import aurocs, resampled_rankings
 
 PAIR_PAPER_MEASURES = ("accuracy", "sensitivity", "specificity", "balanced_accuracy", "ppv", "npv")
 BASELINE_MEASURES = ("auroc", "average_precision", "precision", "recall", "f1")

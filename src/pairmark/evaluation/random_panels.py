@@ -9,7 +9,7 @@ from pairmark.errors import InputError
 from pairmark.evaluation.measures import defined_mean, defined_variance
 from pairmark.omissions import LeftOut
 from pairmark.parallel import spans
-from pairmark.settings import generator
+from pairmark.randomness import generator
 
 MATCHES = ("abundance", "variance", "missingness", "correlation")
 _LEAST_NEIGHBOURS = 20

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from pairmark.adjust.likelihood import likelihood_of, linear_scores, maximise
+from pairmark.cohort.likelihood import likelihood_of, linear_scores, maximise
 from pairmark.cohort.outcome import Outcome
 from pairmark.evaluation.intervals import Estimate, from_variance
 

@@ -9,7 +9,7 @@ from pairmark.cohort.outcome import Outcome
 from pairmark.cohort.splits import deal
 from pairmark.errors import import_extra
 from pairmark.learners.one_by_one import Fit, Fitted, Table
-from pairmark.settings import generator
+from pairmark.randomness import generator
 
 _EARLY_STOPPING_FROM = 10_000
 _PATIENCE = 10

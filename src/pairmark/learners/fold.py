@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pairmark.adjust.design import fit_design
+from pairmark.adjust.coding import fit_coding
 from pairmark.adjust.profile import profile_features
 from pairmark.adjust.residuals import log_offset_for
 from pairmark.cohort.covariates import Covariates
@@ -81,7 +81,7 @@ class Fold:
         if name == NO_COVARIATES:
             return Sides(np.empty((0, len(self.train))), np.empty((0, len(self.test))))
         sides = [self.features.covariates[name].take(rows) for rows in (self.train, self.test)]
-        design = fit_design(sides[0])
+        design = fit_coding(sides[0])
         return Sides(*(np.ascontiguousarray(design.basis(design.matrix(side)).T) for side in sides))
 
     @property

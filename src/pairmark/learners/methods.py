@@ -6,13 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from pairmark.adjust.likelihood import logistic
+from pairmark.cohort.likelihood import logistic
 from pairmark.cohort.outcome import Outcome
+from pairmark.cohort.splits import stratified
 from pairmark.errors import InputError, import_extra
-from pairmark.learners.lasso import cross_validated_lasso, lasso_folds
+from pairmark.learners.lasso_path import cross_validated_lasso
 from pairmark.learners.one_by_one import Fit, Fitted, Table
 from pairmark.parallel import Workers
-from pairmark.settings import generator
+from pairmark.randomness import generator
+
+
+def lasso_folds(is_case: np.ndarray, subjects: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
+    return stratified(Outcome(is_case.astype(np.intp), (0, 1)), subjects, 10, random).parts
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pairmark.cohort.outcome import Outcome
 from pairmark.cohort.splits import stratified
 from pairmark.learners.fold import Fold, Sides
 from pairmark.learners.protocol import Panels, Scores, Targets
-from pairmark.settings import generator
+from pairmark.randomness import generator
 
 _THRESHOLD_FOLDS = 3
 

@@ -9,9 +9,9 @@ from pairmark.cohort.cohort import Cohort
 from pairmark.cohort.covariates import Covariates
 from pairmark.cohort.outcome import Outcome
 from pairmark.learners.one_by_one import Fit, Fitted, Table
-from pairmark.pairs.options import PairOptions
-from pairmark.pairs.training import NothingToCompareError, Training
 from pairmark.parallel import Workers
+from pairmark.rules.options import PairOptions
+from pairmark.rules.training import NothingToCompareError, Training
 
 
 @dataclass(frozen=True)

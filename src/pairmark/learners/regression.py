@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pairmark.adjust.likelihood import likelihood_of, maximise
 from pairmark.adjust.weights import LIGHT_PENALTY, fit_risk_model
+from pairmark.cohort.likelihood import likelihood_of, maximise
 from pairmark.learners.fold import Fold, Memo, Sides
 from pairmark.learners.moments import Moments, gather
 from pairmark.learners.protocol import Panels, Scores, Targets

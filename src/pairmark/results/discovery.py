@@ -9,10 +9,10 @@ import pandas as pd
 from pairmark.evaluation.intervals import Estimate
 from pairmark.evaluation.measures import main_measure
 from pairmark.names import examples
-from pairmark.pairs.model import PairModel
-from pairmark.pairs.model_file import model_json
 from pairmark.results.base import MEASURE_NAMES, SIGNIFICANCE, Finding, class_name, estimate_in, p_text, verdict
 from pairmark.results.comparison import Comparison
+from pairmark.rules.model import PairModel
+from pairmark.rules.model_file import model_json
 
 _FEW_SAMPLES = 15
 

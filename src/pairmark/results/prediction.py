@@ -7,8 +7,8 @@ import pandas as pd
 
 from pairmark.evaluation.measures import main_measure
 from pairmark.names import examples
-from pairmark.pairs.model import PairModel
 from pairmark.results.base import MEASURE_NAMES, Finding, Result, class_name, estimate_in, p_text
+from pairmark.rules.model import PairModel
 
 NO_CALL = "no call"
 

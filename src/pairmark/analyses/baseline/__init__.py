@@ -19,11 +19,11 @@ from pairmark.cohort.splits import checked_partition
 from pairmark.cohort.table import as_table, find_columns
 from pairmark.errors import InputError
 from pairmark.evaluation.random_panels import MATCHES, informative_pool
-from pairmark.evaluation.resampling import MOST_BOOTSTRAPS
 from pairmark.learners.choice import choose_learner, describe_learner
 from pairmark.learners.fold import Features
 from pairmark.learners.protocol import Learner
 from pairmark.learners.regression import SIGNATURES, Signature
+from pairmark.measures.resampling import MOST_BOOTSTRAPS
 from pairmark.memory import require_memory
 from pairmark.omissions import LeftOut
 from pairmark.parallel import Progress, Workers

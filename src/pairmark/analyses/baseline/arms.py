@@ -13,12 +13,12 @@ from pairmark.cohort.splits import Partition
 from pairmark.evaluation.curves import ranking_curves
 from pairmark.evaluation.engine import FoldRun, Tally
 from pairmark.evaluation.permutation import Shuffler
-from pairmark.evaluation.resampling import Resamples
 from pairmark.learners.fold import Features, Fold
 from pairmark.learners.moments import Moments
 from pairmark.learners.protocol import Learner, Panels, Targets
+from pairmark.measures.resampling import Resamples
 from pairmark.parallel import Workers, spans
-from pairmark.settings import generator
+from pairmark.randomness import generator
 
 _PERMUTATIONS_PER_TASK = 25
 

@@ -8,11 +8,11 @@ from pairmark.analyses.compare.steps import comparison_fields, cross_validate, m
 from pairmark.analyses.record import analysis
 from pairmark.cohort.cohort import prepare_cohort
 from pairmark.errors import InputError
-from pairmark.pairs.options import pair_options, require_adjustment
-from pairmark.pairs.ranks import rank_samples
-from pairmark.pairs.training import Training, require_scan_memory
 from pairmark.parallel import Progress, Workers
 from pairmark.results.comparison import Comparison
+from pairmark.rules.options import pair_options, require_adjustment
+from pairmark.rules.training import Training, require_scan_memory
+from pairmark.scan.ranks import rank_samples
 from pairmark.settings import as_list, require_choice
 
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pairmark.adjust.likelihood import logistic
+from pairmark.cohort.likelihood import logistic
 from pairmark.cohort.outcome import Outcome
 from pairmark.learners.fold import Features, Fold
-from pairmark.learners.lasso import cross_validated_lasso, lasso_folds
-from pairmark.learners.methods import Forest
-from pairmark.pairs.options import PairOptions
-from pairmark.pairs.training import Training, contrasts_of
-from pairmark.settings import generator
+from pairmark.learners.lasso_path import cross_validated_lasso
+from pairmark.learners.methods import Forest, lasso_folds
+from pairmark.randomness import generator
+from pairmark.rules.options import PairOptions
+from pairmark.rules.training import Training, contrasts_of
 
 COMPARATORS = ("lasso", "forest")
 

@@ -5,18 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from pairmark.adjust.likelihood import logistic
 from pairmark.adjust.weights import fit_risk_model
 from pairmark.analyses.compare.comparators import COMPARATORS, fit_comparator, prepared_fold
 from pairmark.cohort.cohort import Cohort
+from pairmark.cohort.likelihood import logistic
 from pairmark.cohort.splits import Partition, stratified
 from pairmark.evaluation.measures import HeldOut
-from pairmark.pairs.model import PairModel, called_classes
-from pairmark.pairs.options import PairOptions
-from pairmark.pairs.ranks import Ranks
-from pairmark.pairs.training import NothingToCompareError, Training, contrasts_of
 from pairmark.parallel import Workers
-from pairmark.settings import generator
+from pairmark.randomness import generator
+from pairmark.rules.model import PairModel, called_classes
+from pairmark.rules.options import PairOptions
+from pairmark.rules.training import NothingToCompareError, Training, contrasts_of
+from pairmark.scan.ranks import Ranks
 
 JOINT = "ktsp+covariates"
 MODELS = ("tsp", "ktsp", JOINT, *COMPARATORS)

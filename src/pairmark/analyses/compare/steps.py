@@ -11,8 +11,8 @@ from pairmark.analyses.compare.tables import CrossValidation, overlap_table
 from pairmark.analyses.record import cohort_record
 from pairmark.cohort.splits import Partition, by_site, checked_partition
 from pairmark.errors import InputError
-from pairmark.pairs.training import Fit, Training
 from pairmark.parallel import Workers
+from pairmark.rules.training import Fit, Training
 from pairmark.settings import require_count
 
 _TOP_FEATURES = 20

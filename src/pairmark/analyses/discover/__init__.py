@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairmark.adjust.likelihood import logistic
 from pairmark.adjust.weights import effective_sample_size
 from pairmark.analyses.compare.comparators import COMPARATORS
 from pairmark.analyses.compare.folds import JOINT, Plan
@@ -16,15 +15,16 @@ from pairmark.analyses.discover.nulls import against_random_features, leak_contr
 from pairmark.analyses.record import analysis
 from pairmark.analyses.risk_groups import risk_group_tables
 from pairmark.cohort.cohort import Cohort, prepare_cohort
+from pairmark.cohort.likelihood import logistic
 from pairmark.evaluation.curves import GRID, calibration_table, net_benefit
 from pairmark.evaluation.intervals import CROSS_VALIDATION_INFLATION, Estimate
 from pairmark.evaluation.measures import main_measure
 from pairmark.omissions import LeftOut
-from pairmark.pairs.options import ADJUSTMENTS, PairOptions, pair_options
-from pairmark.pairs.ranks import rank_samples
-from pairmark.pairs.training import Fit, NothingToCompareError, Training, contrasts_of, require_scan_memory
 from pairmark.parallel import Progress, Workers
 from pairmark.results.discovery import Discovery
+from pairmark.rules.options import ADJUSTMENTS, PairOptions, pair_options
+from pairmark.rules.training import Fit, NothingToCompareError, Training, contrasts_of, require_scan_memory
+from pairmark.scan.ranks import rank_samples
 from pairmark.settings import as_list, require_choice, require_count
 
 _REPEATS, _FEWEST_REPEATS = 10, 2

@@ -6,8 +6,8 @@ import pandas as pd
 from pairmark.adjust.residuals import usable_values
 from pairmark.cohort.cohort import Cohort
 from pairmark.evaluation.measures import defined_mean
-from pairmark.pairs.training import Fit, Training, contrasts_of
 from pairmark.results.discovery import PairView
+from pairmark.rules.training import Fit, Training, contrasts_of
 
 R_SQUARED = "r_squared"
 

@@ -13,10 +13,10 @@ from pairmark.evaluation.intervals import Estimate, exceedance_p, from_variance
 from pairmark.evaluation.measures import defined_mean, defined_variance, main_measure
 from pairmark.evaluation.permutation import Shuffler
 from pairmark.evaluation.random_panels import distinct_panels
-from pairmark.pairs.options import PairOptions
-from pairmark.pairs.training import Contrast, NothingToCompareError, Prepared, Training, contrasts_of
 from pairmark.parallel import Workers
-from pairmark.settings import generator
+from pairmark.randomness import generator
+from pairmark.rules.options import PairOptions
+from pairmark.rules.training import Contrast, NothingToCompareError, Prepared, Training, contrasts_of
 
 
 def permutation_p(training: Training, options: PairOptions, permutations: int, seed: int) -> float:

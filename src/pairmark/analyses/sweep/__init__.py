@@ -30,8 +30,9 @@ from pairmark.memory import require_memory
 from pairmark.names import examples, find_name
 from pairmark.omissions import LeftOut
 from pairmark.parallel import Progress, Workers
+from pairmark.randomness import generator
 from pairmark.results.sweep import Sweep, SweepForecast
-from pairmark.settings import as_list, generator, require_choice, require_count
+from pairmark.settings import as_list, require_choice, require_count
 
 _SIZES = (5, 50, 100, 500, 1000)
 

@@ -9,9 +9,9 @@ import numpy as np
 from pairmark.cohort.splits import Partition
 from pairmark.evaluation.engine import FoldRun, Tally
 from pairmark.evaluation.random_panels import random_panel
-from pairmark.evaluation.resampling import Resamples
 from pairmark.learners.fold import Features, Fold
 from pairmark.learners.protocol import NO_COVARIATES, Learner, Panels, Targets
+from pairmark.measures.resampling import Resamples
 from pairmark.parallel import Workers, single_threaded_blas, spans
 
 ALL_FEATURES, COVARIATES_ONLY = -1, 0

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pairmark.adjust.likelihood import Cox
-from pairmark.pairs.ranks import rank_samples
+from pairmark.cohort.likelihood import Cox
 from pairmark.parallel import Workers
+from pairmark.scan.ranks import rank_samples
 
 
 def tau(totals: np.ndarray, weights: np.ndarray) -> np.ndarray:

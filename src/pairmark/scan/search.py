@@ -11,8 +11,9 @@ import numpy as np
 
 from pairmark.jit import kernel
 from pairmark.memory import aligned_empty
-from pairmark.pairs.ranks import Ranks
-from pairmark.pairs.shortlist import (
+from pairmark.parallel import Workers, spans
+from pairmark.scan.ranks import Ranks
+from pairmark.scan.shortlist import (
     FIRST,
     RANK_SCORE,
     SCORE,
@@ -23,8 +24,7 @@ from pairmark.pairs.shortlist import (
     new_shortlist,
     offer,
 )
-from pairmark.pairs.tile import COUPLES_PER_BLOCK, LANES, LARGEST_WEIGHT, TILE, add_strict_votes, add_votes
-from pairmark.parallel import Workers, spans
+from pairmark.scan.tile import COUPLES_PER_BLOCK, LANES, LARGEST_WEIGHT, TILE, add_strict_votes, add_votes
 
 # Python regains control between tasks, so this is also how long Ctrl-C can take: a few hundredths of a second.
 _COMPARISONS_PER_TASK = 2**31

@@ -6,24 +6,24 @@ from itertools import combinations
 
 import numpy as np
 
-from pairmark.adjust.design import Design, fit_design
-from pairmark.adjust.likelihood import Cox
+from pairmark.adjust.coding import Coding, fit_coding
 from pairmark.adjust.residuals import Residuals, fit_residuals
 from pairmark.adjust.weights import RiskModel, fit_risk_model, separates, unadjusted_weights
 from pairmark.cohort.cohort import Cohort
 from pairmark.cohort.covariates import Covariates
+from pairmark.cohort.likelihood import Cox
 from pairmark.cohort.outcome import Outcome
 from pairmark.errors import InputError
 from pairmark.memory import require_memory
 from pairmark.names import examples
 from pairmark.omissions import LeftOut
-from pairmark.pairs.model import PairModel, Rule
-from pairmark.pairs.new_samples import training_ranges
-from pairmark.pairs.options import PairOptions
-from pairmark.pairs.ranks import Ranks, rank_samples
-from pairmark.pairs.scan import Pairs, best_pairs
-from pairmark.pairs.selection import best_k, score_statistic, tau, wilcoxon_filter
 from pairmark.parallel import Workers
+from pairmark.rules.model import PairModel, Rule
+from pairmark.rules.new_samples import training_ranges
+from pairmark.rules.options import PairOptions
+from pairmark.rules.selection import best_k, score_statistic, tau, wilcoxon_filter
+from pairmark.scan.ranks import Ranks, rank_samples
+from pairmark.scan.search import Pairs, best_pairs
 
 Contrast = tuple[int, int | None]
 """The class a rule votes for, and the class it votes against (None for all the others)."""
@@ -46,7 +46,7 @@ def contrasts_of(outcome: Outcome, multiclass: str = "one-vs-rest") -> list[Cont
 class Prepared:
     """Training rows as the scan sees them under one adjustment."""
 
-    design: Design | None
+    design: Coding | None
     residuals: Residuals | None
     values: np.ndarray | None
     ranks: Ranks
@@ -59,7 +59,7 @@ class Prepared:
 
 
 def _adjusted(
-    values: np.ndarray, covariates: Covariates, design: Design | None, residuals: Residuals | None
+    values: np.ndarray, covariates: Covariates, design: Coding | None, residuals: Residuals | None
 ) -> np.ndarray:
     return values if design is None or residuals is None else residuals.apply(values, design.matrix(covariates))
 
@@ -70,7 +70,7 @@ class Fit:
 
     model: PairModel
     columns: np.ndarray
-    design: Design | None
+    design: Coding | None
 
     def compared(self, cohort: Cohort, rows: np.ndarray) -> np.ndarray:
         """The numbers that the pairs compare, for any rows of the cohort."""
@@ -92,7 +92,7 @@ class Training:
         self.rows: np.ndarray | slice = slice(None) if rows is None else rows
         self.outcome = cohort.outcome.take(self.rows)
         self.covariates = cohort.covariates.take(self.rows)
-        self.design = fit_design(self.covariates)
+        self.design = fit_coding(self.covariates)
         self._risk_models: dict[Contrast, RiskModel] = {}
 
     def relabelled(self, outcome: Outcome) -> "Training":
@@ -154,11 +154,11 @@ class Training:
         columns = self.cohort.by_name[usable[self.cohort.by_name]]
         return Prepared(design, residuals, values if keep_values else None, ranks, columns)
 
-    def _residualise(self, options: PairOptions) -> tuple[Design, Residuals, np.ndarray]:
+    def _residualise(self, options: PairOptions) -> tuple[Coding, Residuals, np.ndarray]:
         """The covariates' coding, the features' regressions on it, and the training rows' residuals."""
         design, matrix = self.design, self.matrix
         if options.adjust == "center" or not options.guards:
-            design = fit_design(self.covariates if options.uses_covariates else self.covariates.select([]), False)
+            design = fit_coding(self.covariates if options.uses_covariates else self.covariates.select([]), False)
             matrix = design.matrix(self.covariates)
         return design, *fit_residuals(
             self.cohort.values[self.rows],

@@ -8,8 +8,8 @@ sample that is not at risk.
 
 import numpy as np
 
-from pairmark.evaluation.resampling import LANES, add_lanes
 from pairmark.jit import kernel
+from pairmark.measures.resampling import LANES, add_lanes
 from pairmark.memory import aligned_empty
 
 GAP, CASE, TIE, KINDS = 0, 1, 2, 3

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pairmark.adjust.design import Category, Numeric, Term, code_covariates, refuse_unseen_levels
+from pairmark.adjust.coding import Category, Numeric, Term, code_covariates, refuse_unseen_levels
 from pairmark.adjust.residuals import Residuals, usable_values
 from pairmark.cohort.covariates import as_covariates
 from pairmark.cohort.table import feature_values
 from pairmark.errors import InputError
 from pairmark.names import examples, match_names
-from pairmark.pairs.model import PairModel
+from pairmark.rules.model import PairModel
 
 _COHORT_SIZE = 10
 _OTHER_SCALE = (

@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from pairmark._version import __version__
-from pairmark.adjust.design import Category, Numeric, Term
+from pairmark.adjust.coding import Category, Numeric, Term
 from pairmark.adjust.residuals import Residuals
 from pairmark.errors import InputError
 from pairmark.files import write_atomically
-from pairmark.pairs.model import PairModel, Rule
-from pairmark.pairs.options import MOST_PAIRS
+from pairmark.rules.model import PairModel, Rule
+from pairmark.rules.options import MOST_PAIRS
 
 FORMAT_VERSION = 1
 _LARGEST_FILE = 200 * 2**20

@@ -7,8 +7,8 @@ censored at the same time but not other events at that time. Tied scores count h
 import numpy as np
 
 from pairmark.cohort.outcome import Outcome
-from pairmark.evaluation.resampling import LANES, add_lanes
 from pairmark.jit import kernel
+from pairmark.measures.resampling import LANES, add_lanes
 
 
 def resampled_concordance(scores: np.ndarray, time: np.ndarray, status: np.ndarray, counts: np.ndarray) -> np.ndarray:

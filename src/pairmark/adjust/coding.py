@@ -80,7 +80,7 @@ def refuse_unseen_levels(terms: tuple[Term, ...], covariates: Covariates) -> Non
 
 
 @dataclass(frozen=True)
-class Design:
+class Coding:
     """The coded covariates of some training rows, and a basis of them with no redundant column."""
 
     terms: tuple[Term, ...]
@@ -102,18 +102,18 @@ class Design:
         return np.einsum("sc,cb->sb", matrix - self.centre, self.whitening)
 
 
-def fit_design(covariates: Covariates, splines: bool = True) -> Design:
+def fit_coding(covariates: Covariates, splines: bool = True) -> Coding:
     """Learn scales, knots and levels. Splines are used only where the samples can support them."""
     samples = len(covariates.values)
     terms = tuple(
         _fit_term(*column, splines) for column in zip(covariates.names, covariates.values.T, covariates.levels)
     )
     if splines and samples < _SAMPLES_PER_SPLINE_COLUMN * sum(term.width for term in terms):
-        return fit_design(covariates, splines=False)
+        return fit_coding(covariates, splines=False)
     coded = code_covariates(terms, covariates)
     centre = coded.mean(axis=0)
     if not terms:
-        return Design(terms, centre, np.empty((0, 0)))
+        return Coding(terms, centre, np.empty((0, 0)))
     _, singular, directions = np.linalg.svd(np.linalg.qr(coded - centre, mode="r"), full_matrices=False)
     independent = singular > 1e-8 * np.sqrt(samples)
     if independent.any() and independent.sum() >= samples - 1:
@@ -122,7 +122,7 @@ def fit_design(covariates: Covariates, splines: bool = True) -> Design:
             f"The covariates take {independent.sum()} coefficients, which leaves nothing of {samples} "
             f"training samples to analyse. Use fewer covariates or levels; {widest.name!r} takes the most."
         )
-    return Design(terms, centre, directions[independent].T * (np.sqrt(samples) / singular[independent]))
+    return Coding(terms, centre, directions[independent].T * (np.sqrt(samples) / singular[independent]))
 
 
 def _fit_term(name: str, values: np.ndarray, levels: tuple[str, ...] | None, splines: bool) -> Term:

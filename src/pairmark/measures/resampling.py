@@ -10,7 +10,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from pairmark.jit import kernel
-from pairmark.settings import generator
+from pairmark.randomness import generator
 
 LANES = 128
 """Resamples that advance together in vector lanes. Lane 0 is always the data as it is."""

@@ -8,14 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pairmark.adjust.likelihood import Logistic, linear_scores, maximise
-from pairmark.cohort.outcome import Outcome
-from pairmark.cohort.splits import stratified
+from pairmark.cohort.likelihood import Logistic, linear_scores, maximise
 from pairmark.jit import summing_kernel
 from pairmark.parallel import Workers
 
 _STEPS = 100
-_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -90,10 +87,6 @@ def cross_validated_lasso(
         return ((scores > 0) != is_case[held]).sum(axis=1)
 
     return Lasso(path, np.sum(workers.map(fold_losses, np.unique(parts).tolist()), axis=0) / len(is_case))
-
-
-def lasso_folds(is_case: np.ndarray, subjects: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
-    return stratified(Outcome(is_case.astype(np.intp), (0, 1)), subjects, _FOLDS, random).parts
 
 
 @summing_kernel

@@ -1,1 +1,0 @@
-"""Pair rules: the scan, choosing pairs and k, the estimator and the model file."""

@@ -1,0 +1,1 @@
+"""Kinds of rule, the model that holds them, and its file."""
