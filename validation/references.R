@@ -1,6 +1,7 @@
-# Writes references.json, the outputs of glmnet, pROC and survival that the tests compare with.
+# Writes references.json, the outputs of glmnet, pROC, survival and switchBox that the tests compare with.
 # Run from the project's root: Rscript validation/references.R
-suppressMessages({library(glmnet); library(pROC); library(survival)})
+# Without ../shared, the stored answers on the real survival cohorts are kept.
+suppressMessages({library(glmnet); library(pROC); library(survival); library(switchBox)})
 read <- function(path) read.csv(path, row.names = 1, check.names = FALSE)
 
 example <- "src/pairmark/datasets/dementia_csf"
@@ -20,7 +21,7 @@ intervals <- lapply(c(tau = "tau", MMP10 = "MMP10", IL_7 = "IL_7"), function(nam
   as.numeric(ci.auc(curve, method = "bootstrap", boot.n = 5000, progress = "none"))
 })
 
-cohorts <- lapply(c(breast_nki = "breast_nki", breast_vdx = "breast_vdx"), function(name) {
+real_cohort <- function(name) {
   folder <- file.path("../shared/data", name)
   table <- cbind(read(file.path(folder, "samples.csv"))[c("t.dmfs", "e.dmfs", "age", "grade")],
                  gene = read(file.path(folder, "features.csv.gz"))[[1]])
@@ -38,8 +39,69 @@ cohorts <- lapply(c(breast_nki = "breast_nki", breast_vdx = "breast_vdx"), funct
       survival = c(tail(curve$surv, 1), tail(curve$lower, 1))
     )
   })
-})
+}
+cohorts <- if (dir.exists("../shared/data")) {
+  sapply(c("breast_nki", "breast_vdx"), real_cohort, simplify = FALSE)
+} else {
+  jsonlite::fromJSON("validation/references.json")$survival
+}
 
-versions <- sapply(c("glmnet", "pROC", "survival"), function(name) as.character(packageVersion(name)), simplify = FALSE)
-jsonlite::write_json(list(versions = versions, lasso = lasso, auroc = intervals, survival = cohorts),
-                     "validation/references.json", digits = 12, auto_unbox = TRUE, pretty = TRUE)
+people <- transform(read("tests/fixtures/follow_up.csv"), higher = as.integer(a > b))
+outcome <- Surv(people$time, people$event)
+cox <- function(formula, ties = "efron") {
+  fit <- coxph(formula, people, ties = ties)
+  list(coefficients = unname(coef(fit)), variances = unname(diag(vcov(fit))), residuals = unname(residuals(fit)))
+}
+kaplan_meier <- function(higher) {
+  curve <- survfit(outcome[people$higher == higher] ~ 1, conf.type = "log")
+  with(curve, list(time = time, at_risk = n.risk, events = n.event, survival = surv, low = lower, high = upper))
+}
+# pairmark codes a numeric covariate as a quadratic spline with a knot at its upper median.
+curved <- function(values) splines::bs(values, degree = 2, knots = sort(values)[length(values) %/% 2 + 1])
+log_rank <- survdiff(outcome ~ higher, people)
+by_age <- coxph(outcome ~ age, people)
+follow_up <- list(
+  efron = cox(outcome ~ higher + age + grade),
+  breslow = cox(outcome ~ higher + age + grade, "breslow"),
+  pair_alone = cox(outcome ~ higher)[1:2],
+  pair_given_covariates = cox(outcome ~ higher + curved(age) + curved(grade))[1:2],
+  covariate_residuals = cox(outcome ~ curved(age) + curved(grade))$residuals,
+  score_test = coxph(outcome ~ grade, people)$score,
+  age_coefficient = unname(coef(by_age)),
+  score_test_given_age = coxph(outcome ~ age + grade, people, init = c(coef(by_age), 0))$score,
+  c_index = sapply(c("age", "grade", "higher"), simplify = FALSE, function(name) {
+    concordance(outcome ~ people[[name]], reverse = TRUE)$concordance
+  }),
+  kaplan_meier = lapply(c("lower risk" = 0, "higher risk" = 1), kaplan_meier),
+  log_rank = list(statistic = log_rank$chisq, p = log_rank$pvalue)
+)
+
+samples <- read("tests/fixtures/two_classes.csv")
+train <- samples$part == "train"
+curve <- roc(samples$case[train], samples$grade[train], levels = 0:1, direction = "<")
+tied_roc <- list(
+  auroc = as.numeric(auc(curve)),
+  sensitivity = coords(curve, (100:0) / 100, input = "specificity", ret = "sensitivity")$sensitivity
+)
+
+pair_rules <- function(values) {
+  fit <- function(...) SWAP.KTSP.Train(t(values[train, ]), factor(samples$case[train]), FilterFunc = NULL, ...)
+  ten <- fit(krange = 10)
+  rule <- fit()
+  list(
+    higher = unname(ten$TSPs[, 1]), lower = unname(ten$TSPs[, 2]), scores = unname(ten$score), k = nrow(rule$TSPs),
+    totals = unname(SWAP.KTSP.Statistics(t(values), rule)$statistics),
+    calls = as.integer(as.character(SWAP.KTSP.Classify(t(values), rule)))
+  )
+}
+features <- as.matrix(samples[paste0("f", 1:24)])
+fitted <- predict(lm(features[train, ] ~ age + male, samples[train, ]), samples)
+simulated <- list(
+  follow_up = follow_up, roc = tied_roc,
+  switchbox = list(unadjusted = pair_rules(features), residuals = pair_rules(features - fitted))
+)
+
+packages <- c("glmnet", "pROC", "survival", "switchBox")
+versions <- sapply(packages, function(name) as.character(packageVersion(name)), simplify = FALSE)
+answers <- list(versions = versions, lasso = lasso, auroc = intervals, survival = cohorts, simulated = simulated)
+jsonlite::write_json(answers, "validation/references.json", digits = 12, auto_unbox = TRUE, pretty = TRUE)
