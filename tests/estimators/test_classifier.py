@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import oracle
@@ -48,6 +49,23 @@ def test_pairs_k_and_calls_equal_the_oracle(seed, samples, features):
     assert model.predict(X).tolist() == calls
     assert np.array_equal(np.round(model.decision_function(X)), votes[:, :k].sum(axis=1))
     assert np.allclose(model.pairs_["holds_in_cases"] - model.pairs_["holds_in_controls"], model.pairs_["score"])
+
+
+@pytest.mark.parametrize(("values", "covariates"), [("unadjusted", []), ("residuals", ["age", "male"])])
+def test_pairs_k_and_calls_match_switchbox_on_a_simulated_cohort(references, values, covariates):
+    expected = references["simulated"]["switchbox"][values]
+    samples = pd.read_csv(Path(__file__).parents[1] / "fixtures" / "two_classes.csv", index_col=0)
+    X, y, train = samples.filter(regex=r"^f\d").join(samples[covariates]), samples["case"], samples["part"] == "train"
+    ten = pm.KTSPClassifier(k=10, covariates=covariates, guards=False).fit(X[train], y[train])
+    assert named_pairs(ten) == list(zip(expected["higher"], expected["lower"]))
+    # switchBox adds its tie-breaker to the score.
+    assert ten.pairs_["score"].tolist() == pytest.approx(expected["scores"], abs=1e-6)
+    model = pm.KTSPClassifier(covariates=covariates, guards=False).fit(X[train], y[train])
+    assert model.k_ == expected["k"]
+    votes = model.votes(X)
+    assert votes.sum(axis=1).tolist() == expected["totals"]
+    # switchBox calls a drawn vote a control, and pairmark gives it to the best pair.
+    assert np.array_equal(model.predict(X), np.where(expected["totals"], expected["calls"], votes[:, 0] > 0))
 
 
 @pytest.mark.parametrize("case", range(7))
