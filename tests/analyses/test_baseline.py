@@ -2,6 +2,7 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
+from scipy.stats import norm, rankdata
 from sklearn.metrics import roc_auc_score
 
 import pairmark as pm
@@ -46,6 +47,55 @@ def test_every_arm_equals_a_naive_ridge_on_the_same_folds(features):
     assert drawn.iloc[0] == pytest.approx(naive(members(result)[0], 1))
     assert scores["random+covariates"] == pytest.approx(drawn.mean())
     assert result.p_value == (1 + (drawn >= scores["panel+covariates"] - 1e-9).sum()) / 40
+
+
+def two_cohorts():
+    """Training and test cohorts whose features share noise, so that paired and unpaired intervals differ."""
+    random, y = np.random.default_rng(0), (np.arange(600) % 3 == 0).astype(int)
+    values = random.normal(size=(600, 7)) + np.outer(y, [1.3, 0.8, 0.5, 0.3, 0.3, 0.2, 0.2])
+    X = pd.DataFrame(values + random.normal(size=(600, 1))).add_prefix("f")
+    X["sex"] = (random.random(600) < 0.3 + 0.4 * y).astype(int)
+    return (X[:300], y[:300]), (X[300:], y[300:])
+
+
+def holdout_test(covariates, **settings):
+    """The row of `tests` for the panel f0, against each other feature in turn."""
+    (X, y), test = two_cohorts()
+    design = {"test": test, "pool": [f"f{n}" for n in range(1, 7)], "permutations": 0, "all_features": False}
+    return pm.baseline(X, y, panel=["f0"], covariates=covariates, n_jobs=1, **BRIEF | design | settings).tests.iloc[0]
+
+
+def naive_aurocs(features, covariates):
+    """A naive ridge's AUROC on the test cohort, and then on 4,000 resamples that are the same for every model."""
+    (X, y), (new, truth) = two_cohorts()
+    sides = [side[columns].to_numpy() for columns in (features, covariates) for side in (X, new)]
+    rows = np.vstack([np.arange(300), np.random.default_rng(1).integers(0, 300, (4000, 300))])
+    ranks, cases = rankdata(oracle.ridge_scores(*sides, y)[rows], axis=1), truth[rows].sum(axis=1)
+    return ((ranks * truth[rows]).sum(axis=1) / cases - (cases + 1) / 2) / (300 - cases)
+
+
+@pytest.mark.parametrize("covariates", [[], ["sex"]], ids=str)
+def test_the_advantage_is_the_paired_lead_over_the_random_panels_mean(covariates):
+    others = [naive_aurocs([f"f{n}"], covariates) for n in range(1, 7)]
+    lead = naive_aurocs(["f0"], covariates) - np.mean(others, axis=0)
+    # Random arms get only 127 resamples, so one run's bounds are rough and those of 40 are averaged.
+    found = pd.DataFrame([holdout_test(covariates, bootstraps=200, random_state=seed) for seed in range(40)])
+    assert found["advantage"].tolist() == pytest.approx([lead[0]] * 40)
+    bounds = found[["advantage_low", "advantage_high"]].mean().tolist()
+    assert bounds == pytest.approx(np.percentile(lead[1:], [2.5, 97.5]), abs=0.25 * lead.std())
+
+
+def test_the_gain_is_the_paired_lead_over_the_covariates_alone():
+    gain, found = naive_aurocs(["f0"], ["sex"]) - naive_aurocs([], ["sex"]), holdout_test(["sex"], bootstraps=4000)
+    assert found["gain"] == pytest.approx(gain[0])
+    bounds = [found["gain_low"], found["gain_high"]]
+    assert bounds == pytest.approx(np.percentile(gain[1:], [2.5, 97.5]), abs=0.2 * gain.std())
+    assert holdout_test([])[["gain", "gain_low", "gain_high"]].isna().all()
+
+
+def test_gain_p_is_the_one_sided_normal_tail_of_the_gain_over_its_bootstrap_sd():
+    gain, found = naive_aurocs(["f0"], ["sex"]) - naive_aurocs([], ["sex"]), holdout_test(["sex"], bootstraps=4000)
+    assert norm.isf(found["gain_p"]) == pytest.approx(gain[0] / gain[1:].std(), rel=0.05)
 
 
 def test_a_planted_panel_gets_the_smallest_p_and_needs_many_random_features():
