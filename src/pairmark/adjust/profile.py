@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pairmark.arrays import Floats, Ints
 from pairmark.jit import kernel
 from pairmark.parallel import spans
 
@@ -16,10 +18,10 @@ _BLOCK = 64
 class Profile:
     """Per-feature summaries over the finite values. `shared` is features x values, padded with NaN."""
 
-    skewness: np.ndarray
+    skewness: Floats
     smallest: float
     smallest_positive: float
-    shared: np.ndarray
+    shared: Floats
 
     @property
     def looks_unlogged(self) -> bool:
@@ -27,7 +29,7 @@ class Profile:
         return bool(self.smallest >= 0 and len(defined) and np.median(defined) > 1)
 
 
-def profile_features(values: np.ndarray) -> Profile:
+def profile_features(values: Floats) -> Profile:
     """Profile a C-ordered float64 matrix of samples x features."""
     counts, second, third, smallest, smallest_positive = _moments(values)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -42,7 +44,7 @@ def profile_features(values: np.ndarray) -> Profile:
 
 
 @kernel
-def _moments(values: np.ndarray) -> tuple[np.ndarray, ...]:
+def _moments(values: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
     samples, features = values.shape
     sums = np.zeros((6, features))
     counts, means, second, third, smallest, positive = sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
@@ -70,7 +72,7 @@ def _moments(values: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 @kernel
-def _fullest_buckets(values: np.ndarray, bits: np.ndarray) -> np.ndarray:
+def _fullest_buckets(values: Floats, bits: NDArray[np.uint64]) -> Ints:
     """A bound on how often each feature repeats a value, by hashing, which spares most features a sort."""
     samples, features = values.shape
     fullest = np.zeros(features, np.int64)
@@ -92,7 +94,7 @@ def _fullest_buckets(values: np.ndarray, bits: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _note_shared(ordered: np.ndarray, features: np.ndarray, most_allowed: np.ndarray, shared: np.ndarray) -> None:
+def _note_shared(ordered: Floats, features: Ints, most_allowed: Ints, shared: Floats) -> None:
     for index in range(len(features)):
         feature, values = features[index], ordered[index]
         found, run = 0, 1

@@ -6,6 +6,7 @@ import numpy as np
 
 from pairmark.adjust.coding import Coding, Term
 from pairmark.adjust.profile import Profile, profile_features
+from pairmark.arrays import Bools, Floats, Ints, Rows
 from pairmark.errors import InputError
 from pairmark.jit import kernel
 from pairmark.parallel import spans
@@ -19,17 +20,17 @@ class Residuals:
 
     terms: tuple[Term, ...]
     log_offset: float | None
-    shared: np.ndarray
-    intercepts: np.ndarray
-    coefficients: np.ndarray
-    scales: np.ndarray
-    resolutions: np.ndarray
+    shared: Floats
+    intercepts: Floats
+    coefficients: Floats
+    scales: Floats
+    resolutions: Floats
 
     @property
-    def fitted(self) -> np.ndarray:
+    def fitted(self) -> Bools:
         return ~np.isnan(self.intercepts)
 
-    def select(self, columns: np.ndarray) -> "Residuals":
+    def select(self, columns: Ints | Bools) -> "Residuals":
         return replace(
             self,
             shared=self.shared[columns],
@@ -39,23 +40,23 @@ class Residuals:
             resolutions=self.resolutions[columns],
         )
 
-    def apply(self, values: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    def apply(self, values: Floats, matrix: Floats) -> Floats:
         """Residuals of raw values, given the coded covariates. NaN where a value is not usable."""
         return self.subtract(usable_values(values, self.shared, self.log_offset), matrix)
 
-    def subtract(self, usable: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    def subtract(self, usable: Floats, matrix: Floats) -> Floats:
         """Turn the output of `usable_values` into residuals, in place."""
         matrix = np.ascontiguousarray(matrix)
         _subtract(usable, matrix, self.intercepts, self.coefficients, self.scales, self.resolutions)
         return usable
 
 
-def usable_values(values: np.ndarray, shared: np.ndarray, log_offset: float | None) -> np.ndarray:
+def usable_values(values: Floats, shared: Floats, log_offset: float | None) -> Floats:
     """A copy on the regression's scale, with non-detects and shared values as NaN."""
     return _make_usable(np.array(values, dtype=np.float64, order="C"), shared, log_offset)
 
 
-def _make_usable(values: np.ndarray, shared: np.ndarray, log_offset: float | None) -> np.ndarray:
+def _make_usable(values: Floats, shared: Floats, log_offset: float | None) -> Floats:
     _blank(values, np.ascontiguousarray(shared.T), -np.inf if log_offset is None else -log_offset)
     if log_offset is not None:
         values += log_offset
@@ -64,16 +65,16 @@ def _make_usable(values: np.ndarray, shared: np.ndarray, log_offset: float | Non
 
 
 def fit_residuals(
-    values: np.ndarray,
+    values: Floats,
     coding: Coding,
-    matrix: np.ndarray,
+    matrix: Floats,
     *,
     guards: bool = True,
     transform: str = "auto",
     scale: bool = False,
-    reference: np.ndarray | None = None,
+    reference: Rows | None = None,
     overwrite: bool = False,
-) -> tuple[Residuals, np.ndarray]:
+) -> tuple[Residuals, Floats]:
     """Fit on each feature's usable rows (among `reference`, if given). Also returns the rows' residuals."""
     copy = None if overwrite else True
     values = np.array(values, dtype=np.float64, order="C", copy=copy)
@@ -99,7 +100,7 @@ def fit_residuals(
     return replace(fitted, scales=scales), np.divide(residuals, scales, out=residuals)
 
 
-def _choose_scale(values: np.ndarray, guards: bool, transform: str) -> tuple[np.ndarray, float | None]:
+def _choose_scale(values: Floats, guards: bool, transform: str) -> tuple[Floats, float | None]:
     """The values to treat as missing, and what to add before taking logs, or None for no logs."""
     shared = np.empty((values.shape[1], 0))
     if not guards and transform != "log":
@@ -117,7 +118,7 @@ def log_offset_for(profile: Profile, transform: str) -> float | None:
     return float(profile.smallest_positive / 2) if profile.smallest == 0 else 0.0
 
 
-def _regress(usable: np.ndarray, basis: np.ndarray, least_rows: int) -> tuple[np.ndarray, np.ndarray]:
+def _regress(usable: Floats, basis: Floats, least_rows: int) -> tuple[Floats, Floats]:
     """Least-squares coefficients (intercept first) for every feature, and its root mean square."""
     columns = np.column_stack([np.ones(len(basis)), basis])
     width = columns.shape[1]
@@ -140,7 +141,7 @@ def _regress(usable: np.ndarray, basis: np.ndarray, least_rows: int) -> tuple[np
     return solution, np.sqrt(squares / len(basis))
 
 
-def _grams(columns: np.ndarray, seen: np.ndarray) -> np.ndarray:
+def _grams(columns: Floats, seen: Floats) -> Floats:
     """The Gram matrix of `columns` over each row of `seen` (features x samples, as 0 or 1)."""
     width = columns.shape[1]
     grams = np.empty((len(seen), width, width))
@@ -150,7 +151,7 @@ def _grams(columns: np.ndarray, seen: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _blank(values: np.ndarray, shared: np.ndarray, floor: float) -> None:
+def _blank(values: Floats, shared: Floats, floor: float) -> None:
     for sample in range(len(values)):
         row = values[sample]
         for feature in range(len(row)):
@@ -163,12 +164,12 @@ def _blank(values: np.ndarray, shared: np.ndarray, floor: float) -> None:
 
 @kernel
 def _subtract(
-    values: np.ndarray,
-    matrix: np.ndarray,
-    intercepts: np.ndarray,
-    coefficients: np.ndarray,
-    scales: np.ndarray,
-    resolutions: np.ndarray,
+    values: Floats,
+    matrix: Floats,
+    intercepts: Floats,
+    coefficients: Floats,
+    scales: Floats,
+    resolutions: Floats,
 ) -> None:
     """Row by row and in a fixed order, so a sample gets the same bits alone as in a batch."""
     for sample in range(len(values)):

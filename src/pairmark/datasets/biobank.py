@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from pairmark.arrays import Floats, Ints
 from pairmark.parallel import spans
 from pairmark.randomness import generator
 
@@ -52,14 +53,11 @@ def simulate_biobank(
         noise = random.standard_normal((span.stop - span.start, people), np.float32)
         values[span] = loadings[span].astype(np.float32) @ hidden + noise
 
-    def liability(strength: float, markers: np.ndarray, marker_strength: float) -> np.ndarray:
+    def liability(strength: float, markers: Ints, marker_strength: float) -> Floats:
         mixture = random.normal(size=_FACTORS) / np.sqrt(np.arange(_FACTORS) + 1) / 2
         specific = random.choice([-1, 1], len(markers)) @ values[markers] / np.sqrt(len(markers))
-        return (
-            strength * (mixture.astype(np.float32) @ hidden[2:])
-            + marker_strength * specific
-            + random.normal(size=people)
-        )
+        systematic: Floats = strength * (mixture.astype(np.float32) @ hidden[2:]) + marker_strength * specific
+        return systematic + random.normal(size=people)
 
     status = np.empty((outcomes, people), np.float32)
     for number, count in enumerate(_case_counts(outcomes, people, random)):
@@ -105,11 +103,11 @@ def simulate_biobank(
     )
 
 
-def _highest(risk: np.ndarray, count: int) -> np.ndarray:
-    return (risk >= np.partition(risk, -count)[-count]).astype(int)
+def _highest(risk: Floats, count: int) -> Ints:
+    return np.where(risk >= np.partition(risk, -count)[-count], 1, 0)
 
 
-def _case_counts(outcomes: int, people: int, random: np.random.Generator) -> np.ndarray:
+def _case_counts(outcomes: int, people: int, random: np.random.Generator) -> Ints:
     """Log-uniform below the median and log-normal above it, which follows the paper's counts closely."""
     places = np.linspace(0, 1, outcomes) if outcomes > 1 else np.array([0.5])
     lower = _FEWEST_CASES * (_MEDIAN_CASES / _FEWEST_CASES) ** (2 * places)

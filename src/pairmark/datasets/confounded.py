@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from pairmark.arrays import Floats, Ints
 from pairmark.cohort.likelihood import logistic
 from pairmark.randomness import generator
 from pairmark.settings import require_choice
@@ -23,7 +24,7 @@ DATA_KINDS = (
 
 def simulate_confounded(
     kind: str = "gaussian", samples: int = 700, features: int = 60, planted: float = 0.0, random_state: int = 0
-) -> tuple[pd.DataFrame, np.ndarray]:
+) -> tuple[pd.DataFrame, Ints]:
     """Features f0, f1, ... of one of `DATA_KINDS`, the covariates `age` and `sex`, and the outcome.
 
     Every feature depends on the covariates. `planted` raises f0 and lowers f1 in cases by that many noise SDs.
@@ -41,29 +42,29 @@ def simulate_confounded(
     return table.assign(age=60 + 10 * age, sex=np.where(sex, "M", "F")), outcome
 
 
-def _measure(kind: str, values: np.ndarray, censored: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _measure(kind: str, values: Floats, censored: Floats, random: np.random.Generator) -> Floats:
     samples, features = values.shape
     ordered, places = np.sort(values, axis=0), (censored * samples).astype(int)
     floors, ceilings = ordered[places, np.arange(features)], ordered[-places - 1, np.arange(features)]
     absent = random.random(values.shape) < censored
     match kind:
         case "floor":
-            return np.maximum(values, floors)
+            values = np.maximum(values, floors)
         case "ceiling":
-            return np.minimum(values, ceilings)
+            values = np.minimum(values, ceilings)
         case "filled":
-            return np.where(absent, 0.0, values)
+            values = np.where(absent, 0.0, values)
         case "counts":
             levels = np.where(np.arange(features) < 2, 3, -0.7 * floors - 0.3)
-            return random.poisson(np.exp(0.7 * values + levels)).astype(float)
+            values = random.poisson(np.exp(0.7 * values + levels)).astype(float)
         case "floor then normalised":
             floored = np.maximum(values, floors)
-            return floored - floored.mean(axis=1, keepdims=True)
+            values = floored - floored.mean(axis=1, keepdims=True)
         case "floor per plate":
             plates = random.integers(0, 12, samples)
-            return np.maximum(values, floors + random.normal(0, 0.05, (12, features))[plates])
+            values = np.maximum(values, floors + random.normal(0, 0.05, (12, features))[plates])
         case "unlogged":
-            return np.exp(1.2 * values + random.normal(8, 0.3, features))
+            values = np.exp(1.2 * values + random.normal(8, 0.3, features))
         case "missing":
-            return np.where(absent | (values < floors - 1), np.nan, values)
+            values = np.where(absent | (values < floors - 1), np.nan, values)
     return values

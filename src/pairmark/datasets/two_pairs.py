@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from pairmark.arrays import Floats, Ints
 from pairmark.cohort.likelihood import logistic
 from pairmark.randomness import generator
 
@@ -11,7 +12,7 @@ _SINGULAR = 1e-9
 
 def simulate_two_pairs(
     samples: int = 200, correlation: float = 0.0, random_state: int = 0
-) -> tuple[pd.DataFrame, np.ndarray]:
+) -> tuple[pd.DataFrame, Ints]:
     """X1 to X4 with the covariate Z, and the outcome.
 
     X3 and X4 are drawn given a provisional class that is independent of Z, and the outcome from its
@@ -20,7 +21,7 @@ def simulate_two_pairs(
     random = generator(random_state, "two pairs")
     covariate, provisional = random.integers(0, 2, (2, samples))
 
-    def pair(group: np.ndarray, mean: float, variance: float) -> np.ndarray:
+    def pair(group: Ints, mean: float, variance: float) -> Floats:
         shared, opposed = random.normal(size=(2, samples)) * np.sqrt(
             variance * np.array([[1 + correlation], [1 - correlation]]) / 2
         )

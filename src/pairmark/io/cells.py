@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from pairmark.arrays import Ints
 from pairmark.errors import InputError
 from pairmark.names import fold
 
@@ -44,7 +45,7 @@ def cell_text(cell: object) -> str:
     return str(cell)
 
 
-def distinct_texts(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+def distinct_texts(column: pd.Series) -> tuple[Ints, list[str]]:
     """Codes into the column's distinct texts, so that each is interpreted once. The last text is blank."""
     codes, cells = pd.factorize(column)
     return codes, [*map(cell_text, cells), ""]

@@ -22,8 +22,8 @@ def parse_dates(table: pd.DataFrame, day_first: bool | None = None) -> pd.DataFr
     columns: dict[int, object] = {}
     known: dict[object, int] = {}
     for name, column in table.items():
-        local, cells = pd.factorize(column)
-        cells = cells.tolist()
+        local, distinct = pd.factorize(column)
+        cells = distinct.tolist()
         for cell in cells:
             if cell not in known:
                 columns[len(known)] = name

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from pairmark.arrays import Bools, Floats
 from pairmark.io.study import LAYOUTS, Study
 from pairmark.names import examples
 
@@ -37,17 +38,17 @@ def describe_study(study: Study) -> list[tuple[str, str]]:
     return lines + [("Note", note) for note in study.notes[1:]]
 
 
-def _share(marked: np.ndarray) -> str:
+def _share(marked: Bools) -> str:
     return f"{np.count_nonzero(marked):,} ({np.count_nonzero(marked) / marked.size:.1%})"
 
 
-def _tied_share(values: np.ndarray) -> float:
+def _tied_share(values: Floats) -> float:
     ordered = np.sort(values, axis=1)
     equal = np.pad(ordered[:, 1:] == ordered[:, :-1], ((0, 0), (1, 1)))
     return float((equal[:, 1:] | equal[:, :-1]).sum() / max(1, (~np.isnan(values)).sum()))
 
 
-def _scale(values: np.ndarray) -> str:
+def _scale(values: Floats) -> str:
     if not values.size:
         return "unknown"
     low, middle, high = values.min(), np.median(values), values.max()

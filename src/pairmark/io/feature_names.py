@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
+from pairmark.arrays import Floats
 from pairmark.errors import InputError
 from pairmark.io.cells import DASHES, MISSING_LABELS, cell_text
 from pairmark.io.measurements import Measurements
@@ -18,7 +18,7 @@ _EXCEL_DATE = re.compile(
 )
 
 
-def map_features(found: Measurements, feature_map: Any, map_to: str | None) -> None:
+def map_features(found: Measurements, feature_map: object, map_to: str | None) -> None:
     """Rename features, and average those that share a name.
 
     A mean within each sample uses no other sample, so it cannot leak and is the same at prediction.
@@ -47,14 +47,16 @@ def map_features(found: Measurements, feature_map: Any, map_to: str | None) -> N
     found.values, found.names, found.annotation = values, list(groups), found.annotation.iloc[:0]
 
 
-def _mean_of_measured(block: np.ndarray) -> np.ndarray:
+def _mean_of_measured(block: Floats) -> Floats:
     measured = np.isfinite(block)
     # Sorted, so that the order of the probes cannot change the rounding.
     total = np.sort(np.where(measured, block, 0), axis=1).sum(axis=1)
-    return np.divide(total, measured.sum(axis=1), out=np.fmax.reduce(block, axis=1), where=measured.any(axis=1))
+    means: Floats = np.fmax.reduce(block, axis=1)
+    np.divide(total, measured.sum(axis=1), out=means, where=measured.any(axis=1))
+    return means
 
 
-def _read_map(source: Any, map_to: str | None, found: Measurements) -> dict[str, str]:
+def _read_map(source: object, map_to: str | None, found: Measurements) -> dict[str, str]:
     table = read_table(source, "feature map", None, "a workbook of its own", None)
     names = set(found.names)
     shared = [len(names.intersection(table.text(p))) for p in range(len(table.header))]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, TypeGuard
 
 from pairmark.errors import InputError
 from pairmark.memory import require_memory
@@ -20,7 +20,7 @@ _HEAD_BYTES = 2**22
 _SIGNATURES = {b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel", b"PAR1": "parquet", b"\x89HDF": "h5ad"}
 
 
-def is_path(source: object) -> bool:
+def is_path(source: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(source, str | os.PathLike)
 
 
@@ -72,7 +72,7 @@ class Text:
     """Text that can be read more than once. `size` is in bytes, and an estimate for gzip."""
 
     name: str
-    open_bytes: Callable[[], Any]
+    open_bytes: Callable[[], IO[bytes] | gzip.GzipFile]
     encoding: str
     head: str
     size: float

@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
+from pairmark.arrays import Ints
 from pairmark.errors import InputError
 from pairmark.io.cells import distinct_texts, name_key
 from pairmark.io.table import Table
@@ -100,9 +102,9 @@ def check_ids(ids: Sequence[str], where: str) -> None:
         )
 
 
-def match_ids(ours: Sequence[str], theirs: Sequence[str]) -> np.ndarray:
+def match_ids(ours: Sequence[str], theirs: Sequence[str]) -> Ints:
     """For each of ours, its position among theirs or -1. Case and spacing are ignored where that is safe."""
-    positions = pd.Index(theirs, dtype=object).get_indexer(pd.Index(ours, dtype=object))
+    positions = pd.Index(list(theirs), dtype=object).get_indexer(pd.Index(list(ours), dtype=object))
     if (positions < 0).any():
         our_keys, their_keys = list(map(id_key, ours)), list(map(id_key, theirs))
         counts = Counter(our_keys) + Counter(their_keys)
@@ -112,7 +114,7 @@ def match_ids(ours: Sequence[str], theirs: Sequence[str]) -> np.ndarray:
     return positions
 
 
-def refuse_unmatched(ours: Sequence[str], our_file: str, theirs: Sequence[str], their_file: str) -> None:
+def refuse_unmatched(ours: Sequence[str], our_file: str, theirs: Sequence[str], their_file: str) -> NoReturn:
     raise InputError(
         f"Fewer than half of the sample ids match. {our_file} has {examples(ours)}; {their_file} has "
         f"{examples(theirs)}. Spell the ids alike, or give --id-column or --orientation."

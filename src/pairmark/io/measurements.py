@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from pairmark.arrays import Bools, Floats
 from pairmark.io.numbers import keep_columns, read_numbers
 from pairmark.io.table import Table
 from pairmark.names import examples
@@ -22,7 +23,7 @@ class Measurements:
     source: str
     format: str
     orientation: Literal["rows", "columns", "long"]
-    values: np.ndarray
+    values: Floats
     ids: list[str]
     names: list[str]
     information: Table | None = None
@@ -35,14 +36,14 @@ class Measurements:
         if names:
             self.left_out.append(LeftOut(what, reason, len(names), tuple(names)))
 
-    def drop_samples(self, drop: Sequence[bool] | np.ndarray, reason: str) -> None:
+    def drop_samples(self, drop: Sequence[bool] | Bools | pd.Series, reason: str) -> None:
         keep = ~np.asarray(drop, dtype=bool)
         if not keep.all():
             self.record("samples", reason, list(compress(self.ids, drop)))
             self.values, self.ids = self.values[keep], list(compress(self.ids, keep))
             self.information = self.information and self.information.rows(keep)
 
-    def drop_features(self, drop: Sequence[bool] | np.ndarray, reason: str | None) -> None:
+    def drop_features(self, drop: Sequence[bool] | Bools | pd.Series, reason: str | None) -> None:
         keep = ~np.asarray(drop, dtype=bool)
         if not keep.all():
             if reason:

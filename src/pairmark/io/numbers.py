@@ -6,7 +6,9 @@ from typing import NoReturn
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from pairmark.arrays import Bools, Floats, Ints
 from pairmark.errors import InputError
 from pairmark.io.cells import MISSING_NUMBERS, NON_DETECT, cell_text, evident_decimal, plain_number
 from pairmark.io.table import Table
@@ -20,23 +22,23 @@ class Numbers:
     """Columns as float64. `stray` marks unreadable cells, which hold NaN; `words` those unlike any number."""
 
     table: Table
-    positions: np.ndarray
-    values: np.ndarray
-    stray: np.ndarray
-    words: np.ndarray
+    positions: Ints
+    values: Floats
+    stray: Bools
+    words: Bools
 
-    def mostly_text(self, axis: int) -> np.ndarray:
+    def mostly_text(self, axis: int) -> Bools:
         """Which columns (axis 0) or rows (axis 1) hold labels, rather than numbers with a typo."""
         if not self.stray.any():
             return np.zeros(self.values.shape[1 - axis], dtype=bool)
-        return self.words.sum(axis=axis) > (~np.isnan(self.values)).sum(axis=axis)
+        return np.asarray(self.words.sum(axis=axis) > (~np.isnan(self.values)).sum(axis=axis))
 
-    def refuse_stray(self, rows: np.ndarray | bool = True, columns: np.ndarray | bool = True) -> None:
+    def refuse_stray(self, rows: Bools | bool = True, columns: Bools | bool = True) -> None:
         if self.stray.any():
             wrong = self.stray & np.reshape(rows, (-1, 1)) & columns
             if wrong.any():
                 row, column = np.unravel_index(wrong.argmax(), wrong.shape)
-                refuse_cell(self.table, int(row), self.positions[column])
+                refuse_cell(self.table, int(row), int(self.positions[column]))
 
 
 def refuse_cell(table: Table, row: int, position: int) -> NoReturn:
@@ -48,7 +50,7 @@ def refuse_cell(table: Table, row: int, position: int) -> NoReturn:
     )
 
 
-def read_numbers(table: Table, columns: Sequence[int] | np.ndarray) -> Numbers:
+def read_numbers(table: Table, columns: Sequence[int] | Ints) -> Numbers:
     positions = np.asarray(columns, dtype=int)
     shape = (len(table.cells), len(positions))
     values = np.empty(shape, order="F")
@@ -72,7 +74,7 @@ def read_numbers(table: Table, columns: Sequence[int] | np.ndarray) -> Numbers:
     return Numbers(table, positions, values, stray, words)
 
 
-def keep_columns(values: np.ndarray, keep: np.ndarray) -> np.ndarray:
+def keep_columns(values: Floats, keep: Bools) -> Floats:
     """Like `values[:, keep]`, but overwrites `values` where that spares a copy of the matrix."""
     kept = np.flatnonzero(keep)
     if not values.flags.f_contiguous:
@@ -84,7 +86,7 @@ def keep_columns(values: np.ndarray, keep: np.ndarray) -> np.ndarray:
     return values[:, : len(kept)]
 
 
-def _interpret(cells: np.ndarray, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _interpret(cells: NDArray[np.object_], table: Table) -> tuple[Floats, Bools, Bools]:
     codes, distinct = pd.factorize(cells.ravel(order="F"))
     decimal = table.decimal or _settle_decimal([c for c in distinct if isinstance(c, str)], table)
     values, stray = np.full(len(distinct) + 1, np.nan), np.zeros(len(distinct) + 1, dtype=bool)

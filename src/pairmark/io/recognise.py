@@ -3,7 +3,6 @@
 import csv
 import re
 from pathlib import Path
-from typing import Any
 
 from pairmark.io.files import Text, file_kind, is_path, open_text, reading
 from pairmark.io.formats import gct, geo, h5ad, long, maxquant, metabolights, mwtab, olink, runs, somascan
@@ -15,19 +14,20 @@ from pairmark.io.table import Table
 from pairmark.io.wide import Hints, read_wide
 
 
-def read_measurements(source: Any, sheet: str | int | None, decimal: str | None, hints: Hints) -> Measurements:
+def read_measurements(source: object, sheet: str | int | None, decimal: str | None, hints: Hints) -> Measurements:
     if hasattr(type(source), "obs_names"):
         return h5ad.read_anndata(source, "the AnnData object")
-    kind = file_kind(Path(source)) if is_path(source) else None
-    if kind == "h5ad":
-        return h5ad.read_h5ad(Path(source))
-    if kind in ("text", "gzip"):
-        return _from_text(open_text(Path(source)), decimal, hints)
-    if kind == "excel":
-        name, rows = Path(source).name, read_sheet(Path(source), sheet, "--sheet")
-        if olink.is_wide(rows):
-            return olink.read_olink_wide(name, rows, decimal)
-        return _from_table(sheet_table(name, rows, decimal), hints)
+    if is_path(source):
+        kind = file_kind(path := Path(source))
+        if kind == "h5ad":
+            return h5ad.read_h5ad(path)
+        if kind in ("text", "gzip"):
+            return _from_text(open_text(path), decimal, hints)
+        if kind == "excel":
+            rows = read_sheet(path, sheet, "--sheet")
+            if olink.is_wide(rows):
+                return olink.read_olink_wide(path.name, rows, decimal)
+            return _from_table(sheet_table(path.name, rows, decimal), hints)
     return _from_table(read_table(source, "features", sheet, "--sheet", decimal), hints)
 
 

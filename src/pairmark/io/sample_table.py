@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from pairmark.arrays import Floats, Ints
 from pairmark.errors import InputError
 from pairmark.io.cells import DASHES, MISSING_LABELS, cell_text, distinct_texts, is_measurement
 from pairmark.io.ids import best_column, candidate_ids, check_ids, id_candidates, match_ids, rough_ids
@@ -19,7 +20,7 @@ _GLANCE = 5_000
 
 
 def read_sample_table(
-    path: Any,
+    path: object,
     *,
     ids: Iterable[str] | None = None,
     id_column: str | None = None,
@@ -65,7 +66,7 @@ def sample_columns(table: Table, positions: Iterable[int], strict: Collection[st
     return pd.DataFrame(columns, index=range(len(table.cells)), copy=False)
 
 
-def _sample_column(table: Table, position: int, strict: bool) -> np.ndarray:
+def _sample_column(table: Table, position: int, strict: bool) -> Floats | Ints | NDArray[np.object_]:
     column = table.column(position)
     if column.dtype.kind in "bM" or (not table.numeric[position] and _starts_with_many_labels(column)):
         return _labels(column)
@@ -83,12 +84,12 @@ def _sample_column(table: Table, position: int, strict: bool) -> np.ndarray:
     return _labels(column) if column.dtype.kind in "iu" and is_number.all() else values
 
 
-def _labels(column: pd.Series) -> np.ndarray:
+def _labels(column: pd.Series) -> NDArray[np.object_]:
     """Each label in its commonest spelling, or the alphabetically first of equally common ones."""
     codes, texts = distinct_texts(column)
     texts = [" ".join(text.split()) for text in texts]
     keys = list(map(str.casefold, texts))
-    spellings: dict[str, Any] = dict(zip(keys, texts))
+    spellings: dict[str, str | float] = dict(zip(keys, texts))
     if len(spellings) < len(set(texts)):
         counts = Counter(texts[code] for code in codes)
         ranked = sorted(counts, key=lambda text: (-counts[text], text))

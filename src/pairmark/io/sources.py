@@ -1,7 +1,6 @@
 """Choosing the reader for a plain table."""
 
 from pathlib import Path
-from typing import Any
 
 from pairmark.errors import InputError
 from pairmark.io.cells import check_decimal
@@ -12,7 +11,7 @@ from pairmark.io.formats.frames import object_table, read_parquet
 from pairmark.io.table import Table
 
 
-def read_table(source: Any, role: str, sheet: str | int | None, option: str, decimal: str | None) -> Table:
+def read_table(source: object, role: str, sheet: str | int | None, option: str, decimal: str | None) -> Table:
     """`role` names an object that has no file name, and `option` is the one that chooses its sheet."""
     check_decimal(decimal)
     if not is_path(source):

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,8 +42,8 @@ class Study:
 
 
 def read_study(
-    features: Any,
-    samples: Any = None,
+    features: object,
+    samples: object = None,
     *,
     clinical: Iterable[str] = (),
     exclude: Iterable[str] = (),
@@ -54,7 +53,7 @@ def read_study(
     sheet: str | int | None = None,
     samples_sheet: str | int | None = None,
     decimal: str | None = None,
-    feature_map: Any = None,
+    feature_map: object = None,
     map_to: str | None = None,
 ) -> Study:
     """Read measurements and sample information from files, or from pandas, polars or AnnData objects.
@@ -69,16 +68,16 @@ def read_study(
     hints = Hints(orientation, id_column, [], *(set(map(fold, names)) for names in (needed, unwanted, known)))
     if samples is None and samples_sheet is not None:
         samples = features
-    is_cls = is_path(samples) and ".cls" in map(str.lower, Path(samples).suffixes[-2:])
+    cls_file = Path(samples) if is_path(samples) and ".cls" in map(str.lower, Path(samples).suffixes[-2:]) else None
     table = None
-    if samples is not None and not is_cls:
+    if samples is not None and not cls_file:
         table = read_table(samples, "samples", samples_sheet, "--samples-sheet", decimal)
         table = plain_isa_columns(table, hints.clinical)
         hints.sample_ids = list(_id_columns(table, id_column).values())
     found = read_measurements(features, sheet, decimal, hints)
     ids.check_ids(found.ids, found.source)
-    if is_cls:
-        table = read_cls(open_text(Path(samples)), found)
+    if cls_file:
+        table = read_cls(open_text(cls_file), found)
     _check_id_column(id_column, found, table)
     _exclude(found, unwanted, hints)
     information = _sample_information(found, table, needed, hints)

@@ -1,6 +1,6 @@
 """A header over columns of cells: what every tabular source is read into."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from pairmark.arrays import Bools, Rows
 from pairmark.errors import InputError
 from pairmark.io.cells import MISSING_LABELS, cell_text, distinct_texts, is_measurement, name_key
 from pairmark.names import find_name, fold
@@ -26,11 +27,11 @@ class Table:
     decimal: str | None = None
     exact: bool = True
     in_memory: bool = False
-    reread: Callable[[int], pd.Series] | None = None
+    reread: Callable[[Hashable], pd.Series] | None = None
     _texts: dict[int, list[str]] = field(default_factory=dict, init=False)
 
     @cached_property
-    def numeric(self) -> np.ndarray:
+    def numeric(self) -> Bools:
         """Which columns arrived as numbers and need no interpreting."""
         return np.array([dtype.kind in "fiu" for dtype in self.cells.dtypes], dtype=bool)
 
@@ -62,12 +63,12 @@ class Table:
         columns = {self.header[p]: list(map(cell_text, self.column(p))) for p in positions if self.header[p]}
         return pd.DataFrame(columns, dtype=object)
 
-    def part(self, rows: np.ndarray | slice, positions: list[int]) -> "Table":
+    def part(self, rows: Rows, positions: list[int]) -> "Table":
         """A copy of some columns, which does not keep the whole table in memory."""
         cells = self.cells.iloc[:, positions].iloc[rows].copy()
         return Table(self.name, [self.header[p] for p in positions], cells, self.format, self.decimal)
 
-    def rows(self, keep: np.ndarray) -> "Table":
+    def rows(self, keep: Bools) -> "Table":
         cells = self.cells if keep.all() else self.cells[keep]
         return Table(self.name, self.header, cells, self.format, self.decimal, self.exact, self.in_memory, self.reread)
 

@@ -165,7 +165,7 @@ def _by_columns(table: Table, hints: Hints, label: int) -> Measurements:
     about = np.array([name in hints.clinical or name in _LABEL_HEADINGS for name in folded], dtype=bool)
     if numbers.stray.any():
         wholly_text = numbers.words[:, is_sample].any(axis=1) & np.isnan(numbers.values[:, is_sample]).all(1)
-        about |= wholly_text & [name not in hints.known_features for name in folded]
+        about |= wholly_text & np.array([name not in hints.known_features for name in folded])
     unwanted = np.array([name in hints.exclude for name in folded], dtype=bool)
     numbers.refuse_stray(rows=~about & ~unwanted, columns=is_sample)
     samples = numbers.positions[is_sample]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pairmark.arrays import Bools, Floats, Ints
 from pairmark.cohort.likelihood import Logistic, linear_scores, maximise
 from pairmark.jit import summing_kernel
 from pairmark.parallel import Workers
@@ -19,10 +20,10 @@ _STEPS = 100
 class LassoPath:
     """Penalties x (intercept, then one coefficient per column), on the columns' own scale."""
 
-    penalties: np.ndarray
-    coefficients: np.ndarray
+    penalties: Floats
+    coefficients: Floats
 
-    def scores(self, columns: np.ndarray) -> np.ndarray:
+    def scores(self, columns: Floats) -> Floats:
         """Penalties x samples: log odds, from columns x samples."""
         return self.coefficients[:, :1] + self.coefficients[:, 1:] @ columns
 
@@ -32,21 +33,21 @@ class Lasso:
     """The path on all the rows, and the step of it with the least cross-validated misclassification."""
 
     path: LassoPath
-    errors: np.ndarray
+    errors: Floats
 
     @property
-    def coefficients(self) -> np.ndarray:
-        return self.path.coefficients[self.errors.argmin()]
+    def coefficients(self) -> Floats:
+        return self.path.coefficients[self.errors.argmin(), :]
 
-    def scores(self, columns: np.ndarray) -> np.ndarray:
-        return linear_scores(self.coefficients[None], columns[None])[0]
+    def scores(self, columns: Floats) -> Floats:
+        return np.ravel(linear_scores(self.coefficients[None], columns[None]))
 
 
 def lasso_path(
-    columns: np.ndarray,
-    is_case: np.ndarray,
+    columns: Floats,
+    is_case: Bools,
     free: int = 0,
-    penalties: np.ndarray | None = None,
+    penalties: Floats | None = None,
     tolerance: float = 1e-7,
 ) -> LassoPath:
     """Fit columns x samples, of which the first `free` are unpenalised. Columns are standardised inside."""
@@ -68,9 +69,9 @@ def lasso_path(
 
 
 def cross_validated_lasso(
-    columns: np.ndarray,
-    is_case: np.ndarray,
-    parts: np.ndarray,
+    columns: Floats,
+    is_case: Bools,
+    parts: Ints,
     workers: Workers,
     free: int = 0,
     loss: str = "misclassification",
@@ -78,27 +79,29 @@ def cross_validated_lasso(
     """Choose the penalty on the folds in `parts`, by misclassification or by deviance."""
     path = lasso_path(columns, is_case, free)
 
-    def fold_losses(part: int) -> np.ndarray:
+    def fold_losses(part: int) -> Floats:
         held = parts == part
         fitted = lasso_path(columns[:, ~held], is_case[~held], free, path.penalties)
         scores = fitted.scores(columns[:, held])
         if loss == "deviance":
-            return -2 * Logistic(is_case[held]).evaluate(scores)[0]
-        return ((scores > 0) != is_case[held]).sum(axis=1)
+            losses: Floats = -2 * Logistic(is_case[held]).evaluate(scores)[0]
+        else:
+            losses = ((scores > 0) != is_case[held]).sum(axis=1)
+        return losses
 
     return Lasso(path, np.sum(workers.map(fold_losses, np.unique(parts).tolist()), axis=0) / len(is_case))
 
 
 @summing_kernel
 def _descend(
-    columns: np.ndarray,
-    cases: np.ndarray,
+    columns: Floats,
+    cases: Floats,
     free: int,
-    penalties: np.ndarray,
-    scores: np.ndarray,
+    penalties: Floats,
+    scores: Floats,
     tolerance: float,
     stop_early: bool,
-    path: np.ndarray,
+    path: Floats,
 ) -> int:
     """Fill in the path from the start in its first row. Returns the number of steps worth keeping."""
     count, samples = columns.shape
@@ -154,7 +157,7 @@ def _descend(
 
 
 @summing_kernel
-def _linearise(scores: np.ndarray, cases: np.ndarray, weights: np.ndarray, residuals: np.ndarray) -> float:
+def _linearise(scores: Floats, cases: Floats, weights: Floats, residuals: Floats) -> float:
     """Set up the weighted least-squares problem at `scores`, and return the mean deviance."""
     samples, deviance = len(scores), 0.0
     for sample in range(samples):
@@ -166,13 +169,13 @@ def _linearise(scores: np.ndarray, cases: np.ndarray, weights: np.ndarray, resid
 
 @summing_kernel
 def _update(
-    values: np.ndarray,
-    weights: np.ndarray,
-    residuals: np.ndarray,
+    values: Floats,
+    weights: Floats,
+    residuals: Floats,
     penalty: float,
     column: int,
-    slopes: np.ndarray,
-    curvatures: np.ndarray,
+    slopes: Floats,
+    curvatures: Floats,
 ) -> float:
     """Move one coefficient to its optimum. Returns the size of the move, in units of the objective."""
     gradient = 0.0
@@ -190,17 +193,17 @@ def _update(
     change, slopes[column] = updated - slopes[column], updated
     for sample in range(len(values)):
         residuals[sample] -= change * weights[sample] * values[sample]
-    return curvatures[column] * change * change
+    return float(curvatures[column] * change * change)
 
 
 @summing_kernel
 def _admit_violators(
-    columns: np.ndarray,
-    residuals: np.ndarray,
-    slopes: np.ndarray,
+    columns: Floats,
+    residuals: Floats,
+    slopes: Floats,
     penalty: float,
-    gradients: np.ndarray,
-    working: np.ndarray,
+    gradients: Floats,
+    working: Bools,
 ) -> bool:
     """Add to the working set any column that the strong rule wrongly left out."""
     admitted = False

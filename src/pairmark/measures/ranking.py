@@ -7,7 +7,9 @@ sample that is not at risk.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pairmark.arrays import Bools, Floats, Ints
 from pairmark.jit import kernel
 from pairmark.measures.resampling import LANES, add_lanes
 from pairmark.memory import aligned_empty
@@ -18,38 +20,37 @@ _CELLS_PER_EDGE = 16
 _MOST_CELLS = 2**13
 
 
-def _scratch(scores: np.ndarray) -> tuple[np.ndarray, ...]:
+def _scratch(scores: Floats) -> tuple[Floats, NDArray[np.uint32], NDArray[np.uint32]]:
     samples = scores.shape[1]
     return np.empty(samples + 3, scores.dtype), np.empty(samples, np.uint32), np.empty(_MOST_CELLS + 2, np.uint32)
 
 
-def _as_batch(scores: np.ndarray, status: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _as_batch(scores: Floats, status: Ints | Bools) -> tuple[Floats, NDArray[np.int8]]:
     """Rows of scores, and rows of statuses that are used in turn for them."""
     kind = np.float32 if scores.dtype == np.float32 else np.float64
     rows = np.require(scores, kind, ["C", "W"]).reshape(-1, scores.shape[-1])
     return rows, np.require(status, np.int8, ["C", "W"]).reshape(-1, scores.shape[-1])
 
 
-def aurocs(scores: np.ndarray, status: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+def aurocs(scores: Floats, status: Ints | Bools, weights: Floats | None = None) -> Floats:
     """The chance that a case outscores a control, ties counting half. NaN if either is absent."""
     return _summarise(scores, status, weights)[0]
 
 
-def youden_thresholds(scores: np.ndarray, status: np.ndarray) -> np.ndarray:
+def youden_thresholds(scores: Floats, status: Ints | Bools) -> Floats:
     """The cut with the most sensitivity + specificity, midway between the scores on either side of it."""
     return _summarise(scores, status, None)[1]
 
 
-def _summarise(scores: np.ndarray, status: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def _summarise(scores: Floats, status: Ints | Bools, weights: Floats | None) -> tuple[Floats, Floats]:
     rows, statuses = _as_batch(scores, status)
     answers = np.empty((2, len(rows)))
     _walk(rows, statuses, np.ones(rows.shape[1]) if weights is None else weights, *_scratch(rows), answers)
-    return answers.reshape(2, *scores.shape[:-1])
+    areas, thresholds = answers.reshape(2, *scores.shape[:-1])
+    return areas, thresholds
 
 
-def resampled_rankings(
-    scores: np.ndarray, status: np.ndarray, counts: np.ndarray, thresholds: np.ndarray | None = None
-) -> np.ndarray:
+def resampled_rankings(scores: Floats, status: Ints | Bools, counts: Ints, thresholds: Floats | None = None) -> Floats:
     """Scores x measures x LANES: AUROC alone, or with thresholds (score >= threshold) all of RESAMPLED."""
     rows, statuses = _as_batch(scores, status)
     measures = np.empty((len(rows), 1 if thresholds is None else len(RESAMPLED), LANES))
@@ -58,7 +59,7 @@ def resampled_rankings(
     largest = len(counts) * int(counts.max(initial=0))
     narrow = largest < 2**16 or counts.sum(axis=0, dtype=np.uint32).max() < 2**16
     slots = KINDS * (int((statuses == 1).sum(axis=1).max()) + 3)
-    buckets = aligned_empty((slots, LANES), np.dtype(np.uint16 if narrow else np.uint32))
+    buckets: Ints = aligned_empty((slots, LANES), np.dtype(np.uint16) if narrow else np.dtype(np.uint32))
     buckets[:] = 0
     _walk_resamples(rows, statuses, cuts.astype(rows.dtype), counts, buckets, *_scratch(rows), measures)
     return measures.reshape(*scores.shape[:-1], *measures.shape[1:])
@@ -66,7 +67,12 @@ def resampled_rankings(
 
 @kernel
 def _place(
-    scores: np.ndarray, status: np.ndarray, extra: float, edges: np.ndarray, slots: np.ndarray, table: np.ndarray
+    scores: Floats,
+    status: NDArray[np.int8],
+    extra: float,
+    edges: Floats,
+    slots: NDArray[np.uint32],
+    table: NDArray[np.uint32],
 ) -> int:
     """Fill in the edges (with `extra` among them, unless NaN) and the slots. Returns the number of edges."""
     count = 0
@@ -114,13 +120,13 @@ def _place(
 
 @kernel
 def _walk(
-    scores: np.ndarray,
-    statuses: np.ndarray,
-    weights: np.ndarray,
-    edges: np.ndarray,
-    slots: np.ndarray,
-    table: np.ndarray,
-    answers: np.ndarray,
+    scores: Floats,
+    statuses: NDArray[np.int8],
+    weights: Floats,
+    edges: Floats,
+    slots: NDArray[np.uint32],
+    table: NDArray[np.uint32],
+    answers: Floats,
 ) -> None:
     for row in range(len(scores)):
         own, status = scores[row], statuses[row % len(statuses)]
@@ -150,15 +156,15 @@ def _walk(
 
 @kernel
 def _walk_resamples(
-    scores: np.ndarray,
-    statuses: np.ndarray,
-    cuts: np.ndarray,
-    counts: np.ndarray,
-    buckets: np.ndarray,
-    edges: np.ndarray,
-    slots: np.ndarray,
-    table: np.ndarray,
-    measures: np.ndarray,
+    scores: Floats,
+    statuses: NDArray[np.int8],
+    cuts: Floats,
+    counts: Ints,
+    buckets: Ints,
+    edges: Floats,
+    slots: NDArray[np.uint32],
+    table: NDArray[np.uint32],
+    measures: Floats,
 ) -> None:
     detailed = measures.shape[1] > 1
     # One array with fixed offsets, so that the compiler can see that its rows do not overlap.

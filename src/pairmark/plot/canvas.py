@@ -1,15 +1,17 @@
 """What the figures share: their frame, their colours, and names that stay text."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence, Sized
+from typing import Any, Literal, TypeVar
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 
+from pairmark.arrays import Floats
 from pairmark.errors import InputError
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
@@ -27,6 +29,9 @@ DASHES = ("-", "--", "-.", ":")
 DIVERGING = LinearSegmentedColormap.from_list("diverging", [BLUE, "#F7F7F7", VERMILION])
 FULL_WIDTH, HALF_WIDTH = 7.2, 3.6
 SMALL = 8
+
+Place = Literal["best", "upper left", "upper right", "lower left", "lower right"]
+Data = TypeVar("Data", bound=Sized)
 
 
 def panels(ax: Axes | None, width: float, height: float, count: int = 1, columns: int = 3) -> tuple[Figure, list[Axes]]:
@@ -76,7 +81,7 @@ def title(ax: Axes, text: str) -> None:
     ax.set_title(text, fontsize=SMALL + 1, loc="left", y=1.0)
 
 
-def legend(ax: Axes, place: Any = "best", **options: Any) -> None:
+def legend(ax: Axes, place: Place = "best", **options: Any) -> None:
     ax.legend(loc=place, fontsize=SMALL - 0.5, frameon=False, **options)
 
 
@@ -85,14 +90,14 @@ def guide(ax: Axes, **position: float) -> None:
     (ax.axvline if "x" in position else ax.axhline)(*position.values(), color=GREY, lw=0.7, ls=":", zorder=0)
 
 
-def intervals(ax: Axes, table: Any, colours: Sequence[str] | str = BLUE, offset: float = 0.0) -> None:
+def intervals(ax: Axes, table: pd.DataFrame, colours: Sequence[str] | str = BLUE, offset: float = 0.0) -> None:
     """One row per estimate, with its interval."""
     rows = np.arange(len(table)) + offset
     ax.hlines(rows, table["low"], table["high"], colors=colours, lw=1.4)
     ax.scatter(table["estimate"], rows, c=colours, s=18, zorder=3)
 
 
-def boxes(ax: Axes, samples: Sequence[np.ndarray], colours: Sequence[str], rows: Sequence[float] | None = None) -> None:
+def boxes(ax: Axes, samples: Sequence[Floats], colours: Sequence[str], rows: Sequence[float] | None = None) -> None:
     """Horizontal box plots: the median, the quartiles, and whiskers over the central 95%."""
     places = np.arange(len(samples)) if rows is None else np.asarray(rows)
     known = [own[~np.isnan(own)] for own in samples]
@@ -102,7 +107,7 @@ def boxes(ax: Axes, samples: Sequence[np.ndarray], colours: Sequence[str], rows:
     ax.vlines(marks[2], places - 0.28, places + 0.28, colors="black", lw=1.1)
 
 
-def require(table: Any, figure: str) -> Any:
+def require(table: Data | None, figure: str) -> Data:
     """The data behind a figure, or an error if the result has none."""
     if table is None or not len(table):
         raise InputError(f"This result has no {figure} to draw.")

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pairmark.arrays import Bools, Floats, Ints, Rows
 from pairmark.jit import kernel
 from pairmark.parallel import Workers, spans
 
@@ -15,25 +17,26 @@ _CELLS_PER_TASK = 2**18
 class Ranks:
     """For each value, the sample's values below it less those above. Missing is the type's minimum."""
 
-    centred: np.ndarray
-    strict: np.ndarray
+    centred: Ints
+    strict: Bools
     """Whether each sample is free of ties and missing values, so one comparison settles a vote."""
 
     @property
     def missing(self) -> int:
         return int(np.iinfo(self.centred.dtype).min)
 
-    def take(self, rows: np.ndarray | slice) -> "Ranks":
+    def take(self, rows: Rows) -> "Ranks":
         return Ranks(self.centred[rows], self.strict[rows])
 
-    def votes(self, higher: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    def votes(self, higher: Ints, lower: Ints) -> NDArray[np.int8]:
         """Samples x pairs: 1, -1, or 0 for a tie or a missing value."""
         first, second = self.centred[:, higher], self.centred[:, lower]
-        signs = (first > second).astype(np.int8) - (first < second)
-        return signs * (np.minimum(first, second) != self.missing)
+        signs: NDArray[np.int8] = (first > second).astype(np.int8) - (first < second)
+        signs *= np.minimum(first, second) != self.missing
+        return signs
 
 
-def rank_samples(values: np.ndarray, workers: Workers) -> Ranks:
+def rank_samples(values: Floats, workers: Workers) -> Ranks:
     """Rank each row of a samples x features matrix."""
     samples, features = values.shape
     ranks = Ranks(np.empty(values.shape, np.int16 if features < 2**15 else np.int32), np.empty(samples, bool))
@@ -57,7 +60,7 @@ def rank_samples(values: np.ndarray, workers: Workers) -> Ranks:
 
 
 @kernel
-def _sort_keys(bits: np.ndarray, index_mask: int) -> np.ndarray:
+def _sort_keys(bits: NDArray[np.int64], index_mask: int) -> NDArray[np.int64]:
     """Integers that sort as the floats do, NaN last, with the column's number in the lowest bits."""
     keys = np.empty(bits.shape, np.int64)
     for row in range(len(bits)):
@@ -70,7 +73,7 @@ def _sort_keys(bits: np.ndarray, index_mask: int) -> np.ndarray:
 
 @kernel
 def _assign(
-    values: np.ndarray, keys: np.ndarray, index_mask: int, missing: int, centred: np.ndarray, strict: np.ndarray
+    values: Floats, keys: NDArray[np.int64], index_mask: int, missing: int, centred: Ints, strict: Bools
 ) -> bool:
     """Fill in the ranks from sorted keys. False if the keys turn out not to sort the values."""
     features = values.shape[1]

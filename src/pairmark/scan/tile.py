@@ -10,12 +10,16 @@ signed, the highest as unsigned. So (a > b, signed) - (a < b, unsigned) is the v
 either is missing.
 """
 
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typing.templates import Signature
 from numba.extending import intrinsic
+
+from pairmark.arrays import Ints
 
 TILE = 32
 LANES = 2 * TILE
@@ -23,10 +27,11 @@ COUPLES_PER_BLOCK = 64
 LARGEST_WEIGHT = (2**15 - 1) // COUPLES_PER_BLOCK
 """A lane adds one weight per couple, so a block cannot overflow 16 bits."""
 
+Adder = Callable[[Ints, Ints, Ints, Ints, int, int], None]
 _INT32 = ir.IntType(32)
 
 
-def _lanes(indices: Any) -> ir.Constant:
+def _lanes(indices: Iterable[int]) -> ir.Constant:
     listed = list(indices)
     return ir.Constant(ir.VectorType(_INT32, len(listed)), listed)
 
@@ -39,7 +44,9 @@ def _forbid_unrolling(module: ir.Module, back_edge: ir.Instruction) -> None:
     back_edge.set_metadata("llvm.loop", loop)
 
 
-def _emit(context: Any, builder: Any, signature: Any, arguments: Any, strict: bool) -> None:
+def _emit(
+    context: Any, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value], strict: bool
+) -> None:
     left, right, weights, sums = (
         context.make_array(kind)(context, builder, value).data for kind, value in zip(signature.args, arguments[:4])
     )
@@ -50,18 +57,18 @@ def _emit(context: Any, builder: Any, signature: Any, arguments: Any, strict: bo
     # As many features at a time as leaves their sums in registers.
     group = 4 if "+avx512bw" in context.codegen().magic_tuple()[2] else 2
 
-    def address(base: Any, kind: Any, *terms: tuple[Any, int]) -> Any:
+    def address(base: ir.Value, kind: ir.Type, *terms: tuple[ir.Value, int]) -> ir.Value:
         for index, stride in terms:
             base = builder.gep(base, [builder.mul(index, index.type(stride))])
         return builder.bitcast(base, kind.as_pointer())
 
-    def broadcast_couple(base: Any, *terms: tuple[Any, int]) -> Any:
+    def broadcast_couple(base: ir.Value, *terms: tuple[ir.Value, int]) -> ir.Value:
         couple = ir.IntType(2 * rank.width)
         value = builder.load(address(base, couple, *terms), align=2)
         single = builder.insert_element(ir.Constant(ir.VectorType(couple, TILE), None), value, _INT32(0))
         return builder.bitcast(builder.shuffle_vector(single, single, _lanes([0] * TILE)), vector)
 
-    totals = [cgutils.alloca_once(builder, vector) for _ in range(group)]
+    totals = [cgutils.alloca_once(builder, vector) for _ in range(group)]  # type: ignore[no-untyped-call]
     with cgutils.for_range(builder, start.type(TILE // group)) as outer:
         features = [builder.add(builder.mul(outer.index, start.type(group)), start.type(n)) for n in range(group)]
         for total in totals:
@@ -88,16 +95,19 @@ def _emit(context: Any, builder: Any, signature: Any, arguments: Any, strict: bo
             builder.store(builder.add(builder.load(target, align=4), gained), target, align=4)
 
 
-def _adder(strict: bool) -> Any:
+def _adder(strict: bool) -> Adder:
     @intrinsic
     def add(typing: Any, left: Any, right: Any, weights: Any, sums: Any, start: Any, stop: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def generate(
+            context: Any, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]
+        ) -> ir.Value:
             _emit(context, builder, signature, arguments, strict)
             return context.get_dummy_value()
 
         return types.void(left, right, weights, sums, types.intp, types.intp), generate
 
-    return add
+    # Compiled code calls it without the typing context, which Numba's stubs do not express.
+    return cast(Adder, add)
 
 
 add_votes = _adder(strict=False)

@@ -4,12 +4,13 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice, zip_longest
 from typing import Any
 
 import pandas as pd
+from pandas.io.parsers import TextFileReader
 
 from pairmark.errors import InputError
 from pairmark.io import files
@@ -99,7 +100,7 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
         if beyond or (separators != len(cells) * (width - 1) and cells[_fewest_cells(header) - 1].isna().any()):
             _refuse_ragged(text, separator, top, header, above)
 
-    def reread(position: int) -> pd.Series:
+    def reread(position: Hashable) -> pd.Series:
         return parse(usecols=[position], dtype=str)[0].iloc[:, 0]
 
     header += [""] * (width - len(header))
@@ -107,7 +108,7 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
     return tidy(Table(text.name, header, cells, kind, decimal, exact, reread=reread))
 
 
-def _joined(chunks: Any) -> pd.DataFrame:
+def _joined(chunks: TextFileReader) -> pd.DataFrame:
     """Each full chunk is copied into one block. Left as thousands of small arrays, its memory is never given back."""
     with chunks, warnings.catch_warnings():
         # A column that is blank in one chunk may take any type from the others.
@@ -120,7 +121,7 @@ def _joined(chunks: Any) -> pd.DataFrame:
         return pd.concat([part.astype(own) if own else part for part, own in zip(parts, flags)])
 
 
-def _split(lines: Any, separator: str) -> Iterator[list[str]]:
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     # MaxQuant's lists of peptide ids exceed the module's default.
     csv.field_size_limit(max(csv.field_size_limit(), files.MAX_LINE_CHARACTERS))
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)

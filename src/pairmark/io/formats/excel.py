@@ -2,8 +2,8 @@
 
 import warnings
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from pairmark.memory import require_memory
 from pairmark.names import examples, find_name
 
 
-def read_sheet(path: Path, sheet: str | int | None, option: str) -> list[list[Any]]:
+def read_sheet(path: Path, sheet: str | int | None, option: str) -> Sequence[Sequence[object]]:
     """The rows of the named sheet, or of the only one that holds a table."""
     from python_calamine import CalamineWorkbook
 
@@ -46,7 +46,7 @@ def read_sheet(path: Path, sheet: str | int | None, option: str) -> list[list[An
         return tables[0].to_python(skip_empty_area=False)
 
 
-def sheet_table(name: str, rows: list[list[Any]], decimal: str | None) -> Table:
+def sheet_table(name: str, rows: Sequence[Sequence[object]], decimal: str | None) -> Table:
     preview = [list(map(cell_text, row)) for row in rows[:PREVIEW_ROWS]]
     top = find_header(preview, name)
     grid = np.array(rows[top + 1 :], dtype=object).reshape(-1, len(rows[top]))

@@ -1,7 +1,6 @@
 """Parquet files, and pandas and polars objects."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -22,11 +21,11 @@ def read_parquet(path: Path, decimal: str | None) -> Table:
     return _frame_table(frame, path.name, "Parquet", decimal)
 
 
-def object_table(source: Any, name: str, decimal: str | None) -> Table:
+def object_table(source: object, name: str, decimal: str | None) -> Table:
     if type(source).__module__.startswith("polars") and hasattr(source, "get_columns"):
         # By way of NumPy, since polars' own conversion needs pyarrow.
         source = pd.DataFrame({column.name: column.to_numpy() for column in source.get_columns()})
-    if hasattr(type(source), "obs_names"):
+    if hasattr(type(source), "obs_names") and hasattr(source, "obs"):
         source = source.obs
     if isinstance(source, pd.Series):
         source = source.to_frame()

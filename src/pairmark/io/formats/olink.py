@@ -1,10 +1,11 @@
 """Olink NPX exports, long and wide."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from pairmark.arrays import Bools
 from pairmark.errors import InputError
 from pairmark.io.cells import cell_text, name_key
 from pairmark.io.formats.long import read_long
@@ -41,16 +42,16 @@ def read_olink_long(table: Table) -> Measurements:
     flags = ["qcwarning", "sampleqc", "assaywarning", "assayqc"]
     failed = _flagged(table, flags, ("fail", "excluded"))
     if failed.any():
-        rows = pd.Index(found.ids).get_indexer(np.array(table.text(sample))[failed])
-        found.values[rows, pd.Index(found.names).get_indexer(np.array(table.text(feature))[failed])] = np.nan
+        rows = pd.Index(found.ids).get_indexer(pd.Index(table.text(sample))[failed])
+        found.values[rows, pd.Index(found.names).get_indexer(pd.Index(table.text(feature))[failed])] = np.nan
         found.left_out.append(LeftOut("values", "failed Olink's quality control", int(failed.sum())))
-    about = {name_key(name): list(column) for name, column in found.annotation.items()}
+    about = {name_key(str(name)): list(column) for name, column in found.annotation.items()}
     codes, found.names = found.names, about.get("assay", found.names)
     _finish(found, codes, about.get("assaytype"), int(_flagged(table, flags, ("warn",)).sum()), "values")
     return found
 
 
-def _flagged(table: Table, keys: list[str], words: tuple[str, ...]) -> np.ndarray:
+def _flagged(table: Table, keys: list[str], words: tuple[str, ...]) -> Bools:
     flagged = np.zeros(len(table.cells), dtype=bool)
     for key in set(keys) & set(table.keys):
         column = table.column(table.keys.index(key))
@@ -59,11 +60,11 @@ def _flagged(table: Table, keys: list[str], words: tuple[str, ...]) -> np.ndarra
     return flagged
 
 
-def is_wide(rows: list[list[Any]]) -> bool:
+def is_wide(rows: Sequence[Sequence[object]]) -> bool:
     return {"assay", "olinkid"} <= {name_key(cell_text(row[0])) for row in rows[:10] if row}
 
 
-def read_olink_wide(name: str, rows: list[list[Any]], decimal: str | None) -> Measurements:
+def read_olink_wide(name: str, rows: Sequence[Sequence[object]], decimal: str | None) -> Measurements:
     labels = [name_key(cell_text(row[0])) if row else "" for row in rows]
     top = labels.index("olinkid")
     about = {cell_text(rows[i][0]): list(map(cell_text, rows[i])) for i in range(top + 1) if labels[i]}
