@@ -27,6 +27,36 @@ def test_spellings_of_a_date(cell):
     assert dates[1] is pd.NaT
 
 
+@pytest.mark.parametrize(
+    "cell",
+    ["2020", "2020-03", "March 2020", "14 March", "14/03", "10:30", "2020-03 01:00", "14/03 20:00", "2020-W11",
+     43904, 43904.5, 200314, 10000101, "14/03/202", "14/03/2", "99/03/14", "2020-14-03", "30/02/2020", "14/03/2020-21"],
+)  # fmt: skip
+@pytest.mark.parametrize("day_first", [None, True, False])
+def test_incomplete_dates_and_numbers_are_refused(cell, day_first):
+    with pytest.raises(InputError, match="not a date"):
+        parse_dates(pd.DataFrame({"a": [cell]}), day_first)
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("2020-03-04T23:30:00-05:00", "2020-03-04 23:30"),
+        ("4 Mar 2020 23:30 UTC", "2020-03-04 23:30"),
+        ("2020/03/04", "2020-03-04"),
+        ("04/03/69", "1969-03-04"),
+        ("04/03/68", "2068-03-04"),
+    ],
+)
+def test_zones_centuries_and_a_leading_year(cell, expected):
+    assert parse_dates(pd.DataFrame({"a": [cell]}), day_first=True).iat[0, 0] == pd.Timestamp(expected)
+
+
+def test_a_date_in_the_other_order_is_not_swapped():
+    with pytest.raises(InputError, match="in this order"):
+        parse_dates(pd.DataFrame({"a": ["14/03/2020", "15/03/2020", "03/16/2020"]}))
+
+
 def test_date_order_is_settled_across_columns():
     table = pd.DataFrame({"a": ["01/02/2020 1:30 PM"], "b": ["12/25/2020"], "c": ["soon"]})
     assert parse_dates(table[["a", "b"]]).iat[0, 0] == pd.Timestamp("2020-01-02 13:30")

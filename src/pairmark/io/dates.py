@@ -1,18 +1,21 @@
 """Dates as people and spreadsheets write them."""
 
-import datetime
 import re
+from contextlib import suppress
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
+from dateutil import parser
 
 from pairmark.errors import InputError
 from pairmark.io.cells import DASHES, MISSING_LABELS, cell_text
 from pairmark.names import fold
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {name[:n]: i for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, len(name))}
-_TIME = re.compile(r"[t ,]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)? ?(?:z|utc|[+-]\d\d:?\d\d)?$")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d($|[T ])")
+_COMPACT = re.compile(r"^(19\d\d|20\d\d)(\d\d)(\d\d)(?=$|[T ,])")
+# Its day and year exceed any hour, so a time of day cannot pass for a field that was left out.
+_FILLER = datetime(1999, 12, 31)
 _NO_DATE = np.datetime64("NaT", "s")
 
 
@@ -61,24 +64,30 @@ def _read(text: str, day_first: bool) -> np.datetime64 | None:
     text = fold(text)
     if text in MISSING_LABELS or text in DASHES or text == "none":
         return _NO_DATE
-    hour = minute = second = 0
-    if time := _TIME.search(text):
-        text, hour, minute, second = text[: time.start()], int(time[1]), int(time[2]), int(time[3] or 0)
-        hour = hour % 12 + 12 * (time[4] == "pm") if time[4] else hour
-    if re.fullmatch(r"(19|20)\d{6}", text):
-        text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
-    parts = re.findall(r"[a-z]+|\d+|[^-/., ]", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text))
-    if len(parts) != 3:
-        return None
-    if len(parts[0]) == 4 and parts[0].isdigit():
-        year, month, day = parts
-    elif parts[1] in _MONTH_NUMBERS or (day_first and parts[0] not in _MONTH_NUMBERS):
-        day, month, year = parts
-    else:
-        month, day, year = parts
+    text = _COMPACT.sub(r"\1-\2-\3", text.upper())
+    if _ISO.match(text):
+        # Many times faster than dateutil.
+        with suppress(ValueError):
+            return np.datetime64(datetime.fromisoformat(text).replace(tzinfo=None), "s")
     try:
-        full_year = datetime.datetime.strptime(year, "%y" if len(year) == 2 else "%Y").year
-        month_number = _MONTH_NUMBERS.get(month) or int(month)
-        return np.datetime64(datetime.datetime(full_year, month_number, int(day), hour, minute, second), "s")
-    except (ValueError, OverflowError):
+        return _as_written(text, day_first)
+    except (ValueError, ArithmeticError):
         return None
+
+
+def _as_written(text: str, day_first: bool) -> np.datetime64 | None:
+    """dateutil's reading, unless it had to fill in a field or take the numbers in another order."""
+    numbers = re.findall(r"\d+", text)
+    year_first = bool(numbers) and len(numbers[0]) == 4
+    day_first = day_first and not year_first
+    date = parser.parse(text, default=_FILLER, dayfirst=day_first, ignoretz=True)
+    fields = [date.day, date.month] if day_first else [date.month, date.day]
+    if parser.parserinfo.MONTHS[date.month - 1][0].upper() in text:
+        fields = [date.day]
+    if len(numbers) <= len(fields) or (len(numbers) > len(fields) + 1 and ":" not in text):
+        return None
+    year = numbers.pop(0 if year_first else len(fields))
+    if list(map(int, numbers[: len(fields)])) != fields or not f"{date.year:04}".endswith(year):
+        return None
+    # dateutil's century for a two-digit year depends on today's date; strptime's does not.
+    return np.datetime64(date.replace(year=datetime.strptime(year, "%y" if len(year) == 2 else "%Y").year), "s")
