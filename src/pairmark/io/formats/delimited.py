@@ -23,8 +23,6 @@ from pairmark.io.table import PREVIEW_ROWS, Table, filled_width, find_header, ti
 _COMMON_MISSING = ["", "NA", "NaN", "nan", "N/A", "#N/A", "null"]
 # Above this, correctly rounded parsing would double the time. It differs only beyond 15 digits.
 _EXACT_BELOW_BYTES = 2**24
-# From 3.1, pandas rounds correctly by default and deprecates the option.
-_EXACT_PARSING = {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
 _PREVIEW_CHARACTERS = 2**18
 _WIDE = 10_000
 _CELLS_PER_CHUNK = 2**23
@@ -83,12 +81,14 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+                # From 3.1, pandas rounds correctly by default and deprecates the option.
+                warnings.filterwarnings("ignore", "The 'float_precision' argument is deprecated")
                 # A converter, because a dtype dict makes pandas rebuild every column.
                 cells, separators = parse(
                     converters={0: str},
                     na_values=_COMMON_MISSING,
                     decimal="," if decimal == "," != separator else ".",
-                    **(_EXACT_PARSING if exact else {}),
+                    float_precision="round_trip" if exact else None,
                 )
         except pd.errors.ParserError:
             _refuse_ragged(text, separator, top, header, above)
