@@ -1,8 +1,10 @@
 """Opening files: size limits, gzip, text encodings, and what to say when a file is damaged."""
 
+import csv
 import gzip
 import io
 import os
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,9 +26,20 @@ def is_path(source: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(source, str | os.PathLike)
 
 
+def damaged(name: str, kind: str, cause: object) -> InputError:
+    return InputError(
+        f"{name} cannot be read as {kind}; it may be cut off or damaged ({str(cause).strip()[:200]}). "
+        "Download or export it again."
+    )
+
+
 @contextmanager
-def reading(name: str, kind: str) -> Iterator[None]:
-    """Report any failure of a third-party reader as a fault of the file; each has its own exceptions."""
+def reading(name: str, kind: str, *failures: type[Exception]) -> Iterator[None]:
+    """Report a failure to read, decompress or split the file, or one of a parser's `failures`, as the file's fault.
+
+    Where a parser can raise anything, pass `Exception` and keep everything but its calls out of the block.
+    """
+    failures += (OSError, EOFError, zlib.error, csv.Error)
     try:
         yield
     except InputError:
@@ -37,11 +50,8 @@ def reading(name: str, kind: str) -> Iterator[None]:
         raise InputError(f"{name} is damaged or mixes text encodings. Save it again as UTF-8.") from error
     except MemoryError as error:
         raise InputError(f"{name} does not fit in memory. Use a larger machine or fewer columns.") from error
-    except Exception as error:
-        raise InputError(
-            f"{name} cannot be read as {kind}; it may be cut off or damaged ({str(error).strip()[:200]}). "
-            "Download or export it again."
-        ) from error
+    except failures as error:
+        raise damaged(name, kind, error) from error
 
 
 def file_kind(path: Path) -> str:

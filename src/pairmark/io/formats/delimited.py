@@ -47,7 +47,7 @@ class _Metered(io.TextIOBase):
 
 def read_delimited(text: Text, decimal: str | None, separator: str | None = None, above: int = 0) -> Table:
     """`above` counts the file's lines before `text`, when that is a section of it."""
-    with reading(text.name, "a table"):
+    with reading(text.name, "a table", pd.errors.ParserError, pd.errors.EmptyDataError):
         lines = _first_lines(text)
         separator = separator or _find_separator(lines)
         preview = [list(map(cell_text, row)) for row in _split(lines, separator)]

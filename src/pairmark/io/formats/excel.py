@@ -18,9 +18,11 @@ from pairmark.names import examples, find_name
 
 def read_sheet(path: Path, sheet: str | int | None, option: str) -> Sequence[Sequence[object]]:
     """The rows of the named sheet, or of the only one that holds a table."""
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook
 
-    with files.reading(path.name, "an Excel workbook"), path.open("rb") as stream:
+    # zipfile takes a damaged version number for one that it does not implement.
+    failures = CalamineError, zipfile.BadZipFile, NotImplementedError
+    with files.reading(path.name, "an Excel workbook", *failures), path.open("rb") as stream:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 size = sum(member.file_size for member in archive.infolist())

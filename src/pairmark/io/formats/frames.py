@@ -13,9 +13,11 @@ from pairmark.io.table import Table, tidy
 def read_parquet(path: Path, decimal: str | None) -> Table:
     arrow, parquet = (import_extra(name, "parquet", f"Reading {path.name}") for name in ("pyarrow", "pyarrow.parquet"))
     # ParquetFile skips the dataset layer, which is slow with many columns.
-    with reading(path.name, "Parquet"), parquet.ParquetFile(path, pre_buffer=False) as file:
+    with reading(path.name, "Parquet", arrow.ArrowException), parquet.ParquetFile(path, pre_buffer=False) as file:
         check_cells(path.name, file.metadata.num_rows * file.metadata.num_columns)
-        frame = file.read().to_pandas(memory_pool=arrow.system_memory_pool())
+        # Arrow does not validate the pandas metadata that it applies.
+        with reading(path.name, "Parquet", Exception):
+            frame = file.read().to_pandas(memory_pool=arrow.system_memory_pool())
     # Arrow would otherwise keep a matrix's worth of memory for later.
     arrow.default_memory_pool().release_unused()
     return _frame_table(frame, path.name, "Parquet", decimal)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pairmark.errors import InputError
-from pairmark.io.files import Text, reading
+from pairmark.io.files import Text, damaged
 from pairmark.io.formats.delimited import read_delimited
 from pairmark.io.measurements import Measurements, samples_in_columns
 from pairmark.io.sample_table import information_table
@@ -13,9 +13,10 @@ from pairmark.io.table import Table
 
 def read_gct(text: Text, decimal: str | None) -> Measurements:
     lines = text.lines()
-    with reading(text.name, "GCT"):
-        sizes = list(map(int, lines[1].split()))
-        features, samples, annotations, descriptors = sizes if len(sizes) == 4 else [*sizes, 1, 0]
+    sizes = "".join(lines[1:2]).split()
+    if len(sizes) not in (2, 4) or not all(map(str.isdecimal, sizes)):
+        raise damaged(text.name, "GCT", "its second line does not give its size")
+    features, samples, annotations, descriptors = map(int, sizes if len(sizes) == 4 else [*sizes, "1", "0"])
     table = read_delimited(text.section(lines, 2, len(lines)), decimal, "\t", 2)
     held = (len(table.cells) - descriptors, len(table.header) - 1 - annotations)
     if held != (features, samples):
@@ -35,12 +36,13 @@ def read_cls(text: Text, found: Measurements) -> Table:
     if found.format != "GCT":
         raise InputError(f"{text.name} has no sample ids, so it only goes with a GCT file. Use a table.")
     lines = [line.strip() for line in text.lines() if line.strip()]
-    with reading(text.name, "CLS"):
-        if lines[0].lower() == "#numeric":
-            columns = {name.lstrip("# "): row.split() for name, row in zip(lines[1::2], lines[2::2])}
-        else:
-            names, labels = lines[1].lstrip("#").split(), " ".join(lines[2:]).split()
-            columns = {"class": _class_names(text.name, names, labels)}
+    if len(lines) < 2:
+        raise damaged(text.name, "CLS", "it has no second line")
+    if lines[0].lower() == "#numeric":
+        columns = {name.lstrip("# "): row.split() for name, row in zip(lines[1::2], lines[2::2])}
+    else:
+        names, labels = lines[1].lstrip("#").split(), " ".join(lines[2:]).split()
+        columns = {"class": _class_names(text.name, names, labels)}
     if {len(labels) for labels in columns.values()} != {len(found.ids)}:
         raise InputError(f"{text.name} does not list the {len(found.ids):,} samples of {found.source}.")
     return information_table(text.name, pd.DataFrame({"sample_id": found.ids, **columns}))

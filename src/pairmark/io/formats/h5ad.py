@@ -1,6 +1,7 @@
 """AnnData objects and h5ad files."""
 
 import warnings
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +16,22 @@ from pairmark.io.sample_table import information_table
 
 def read_h5ad(path: Path) -> Measurements:
     anndata = import_extra("anndata", "h5ad", f"Reading {path.name}")
-    with reading(path.name, "h5ad"), warnings.catch_warnings():
+    with reading(path.name, "h5ad", Exception), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # repeated names get pairmark's own message
         # Backed, so that the size is checked before the matrix is loaded.
         data = anndata.read_h5ad(path, backed="r")
-        try:
-            return read_anndata(data, path.name)
-        finally:
-            data.file.close()
+    with closing(data.file):
+        return read_anndata(data, path.name)
 
 
 def read_anndata(data: Any, name: str) -> Measurements:
     check_cells(name, data.n_obs * data.n_vars)
-    if data.X is None:
-        raise InputError(f"{name} has no X matrix. Copy the layer to be analysed into X.")
-    matrix = data.X[:]
-    values = np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, dtype=float)
+    # A backed matrix is only now read from its file.
+    with reading(name, "h5ad", Exception):
+        if data.X is None:
+            raise InputError(f"{name} has no X matrix. Copy the layer to be analysed into X.")
+        matrix = data.X[:]
+        values = np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, dtype=float)
     ids, names = list(map(cell_text, data.obs_names)), list(map(cell_text, data.var_names))
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]

@@ -20,6 +20,7 @@ _CONTROL_PREFIXES = ("controlsample", "negctrl", "negativecontrol", "platecontro
 _CONTROL_ASSAYS = ("incubationcontrol", "amplificationcontrol", "extensioncontrol", "detectioncontrol")
 _CONTROL_ASSAYS_SHORT = ("incctrl", "ampctrl", "extctrl", "detctrl")
 _FOOTERS = ("lod", "missingdatafreq", "normalization", "maxlod", "platelod", "lloq", "uloq", "assaywarning")
+_ANNOTATIONS = ("panel", "assay", "uniprotid", "olinkid")
 _CONTROLS = "Olink control samples"
 
 
@@ -71,7 +72,8 @@ def read_olink_wide(name: str, rows: Sequence[Sequence[object]], decimal: str | 
     by_key = {name_key(heading): row for heading, row in about.items()}
     assays, codes = by_key["assay"], by_key["olinkid"]
     body = [i for i in range(top + 1, len(rows)) if labels[i] and labels[i] not in _FOOTERS]
-    if ragged := [i for i in body if len(rows[i]) != len(codes)]:
+    short = [i for i in range(top) if labels[i] in _ANNOTATIONS and len(rows[i]) < len(codes)]
+    if ragged := short + [i for i in body if len(rows[i]) != len(codes)]:
         raise InputError(f"{name}, row {ragged[0] + 1}, is not as long as the header. Export it again.")
     cells = pd.DataFrame([rows[i] for i in body], [i + 1 for i in body], range(len(codes)), dtype=object)
     table = Table(name, assays, cells, "", decimal)
@@ -79,7 +81,7 @@ def read_olink_wide(name: str, rows: Sequence[Sequence[object]], decimal: str | 
     numbers = read_numbers(table, measured)
     numbers.refuse_stray()
     found = Measurements(name, "", "rows", numbers.values, table.text(0), [assays[p] for p in measured])
-    headings = [key for key in about if name_key(key) in ("panel", "assay", "uniprotid", "olinkid")]
+    headings = [key for key in about if name_key(key) in _ANNOTATIONS]
     found.annotation = pd.DataFrame({key: [about[key][p] for p in measured] for key in headings})
     panels = by_key.get("panel", codes)
     extra = [p for p in range(1, len(codes)) if assays[p] and not codes[p]]

@@ -2,8 +2,10 @@
 
 import warnings
 
+import numpy as np
+
 from pairmark.errors import import_extra
-from pairmark.io.files import MAX_WHOLE_BYTES, Text, check_expanded_size, reading
+from pairmark.io.files import MAX_WHOLE_BYTES, Text, check_expanded_size, damaged, reading
 from pairmark.io.measurements import Measurements
 from pairmark.io.sample_table import information_table
 
@@ -11,13 +13,15 @@ from pairmark.io.sample_table import information_table
 def read_adat(text: Text) -> Measurements:
     somadata = import_extra("somadata", "adat", f"Reading {text.name}")
     check_expanded_size(text.name, text.size, MAX_WHOLE_BYTES)
-    with reading(text.name, "an adat file"), text.open() as stream, warnings.catch_warnings():
+    with reading(text.name, "an adat file", Exception), text.open() as stream, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         adat = somadata.read_adat(stream)
-        samples, reagents = adat.index.to_frame(index=False), adat.columns.to_frame(index=False)
-        values, ids, names = adat.to_numpy(float, copy=True), samples.pop("SampleId"), reagents["SeqId"]
-        if values.size and samples.shape[0] and adat.iloc[:, -1].isna().any():
-            raise EOFError("a row ends early")
+    samples, reagents = adat.index.to_frame(index=False), adat.columns.to_frame(index=False)
+    if "SampleId" not in samples or "SeqId" not in reagents:
+        raise damaged(text.name, "an adat file", "it has no SampleId or no SeqId")
+    values, ids, names = adat.to_numpy(float, copy=True), samples.pop("SampleId"), reagents["SeqId"]
+    if values.size and np.isnan(values[:, -1]).any():
+        raise damaged(text.name, "an adat file", "a row ends early")
     information = information_table(text.name, samples.loc[:, (samples != "").any()])
     found = Measurements(text.name, "SomaScan adat", "rows", values, list(ids), list(names), information)
     found.annotation = reagents
