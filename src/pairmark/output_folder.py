@@ -29,7 +29,7 @@ def require_room(folder: Path, force: bool, inputs: Iterable[Path] = ()) -> None
         raise InputError(f"Results cannot be written to {folder}: {existing} is not a writable folder. Change --out.")
     if (folder / _JOURNAL).exists():
         with FileLock(folder / LOCK):
-            _settle(folder)
+            _recover(folder)
     if (folder / RECORD).exists() and not force:
         raise InputError(f"{folder} already holds a result. Choose another --out, or add --force to replace it.")
     earlier = {(folder / name).resolve() for name in _earlier_files(folder)}
@@ -46,7 +46,7 @@ def replace_result(folder: Path, files: dict[str, bytes], force: bool) -> None:
             try:
                 _swap(folder, files, force)
             finally:
-                _settle(folder)
+                _recover(folder)
     except BaseException:
         if is_new and [path.name for path in folder.iterdir()] in ([], [LOCK]):
             shutil.rmtree(folder)
@@ -54,7 +54,7 @@ def replace_result(folder: Path, files: dict[str, bytes], force: bool) -> None:
 
 
 def _swap(folder: Path, files: dict[str, bytes], force: bool) -> None:
-    _settle(folder)
+    _recover(folder)
     require_room(folder, force)
     earlier = _earlier_files(folder)
     if foreign := [name for name in files if name not in earlier and (folder / name).exists()]:
@@ -68,12 +68,12 @@ def _swap(folder: Path, files: dict[str, bytes], force: bool) -> None:
     _move(arriving, folder / _INCOMING, folder)
 
 
-def _settle(folder: Path) -> None:
+def _recover(folder: Path) -> None:
     """Undo a swap that did not finish, and clear away what any swap left."""
     incoming, outgoing, journal = folder / _INCOMING, folder / _OUTGOING, folder / _JOURNAL
     if journal.exists() and (incoming / RECORD).exists():
         _move(
-            [name for name in _inside(json.loads(journal.read_bytes())) if not (incoming / name).exists()],
+            [name for name in _safe_names(json.loads(journal.read_bytes())) if not (incoming / name).exists()],
             folder,
             incoming,
         )
@@ -95,11 +95,11 @@ def _earlier_files(folder: Path) -> list[str]:
     """The earlier result's files, its record first. A record that is not pairmark's lists nothing."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        return [RECORD, *_inside(record["files"])] if "pairmark" in record["versions"] else []
+        return [RECORD, *_safe_names(record["files"])] if "pairmark" in record["versions"] else []
     except (OSError, ValueError, KeyError, TypeError):
         return []
 
 
-def _inside(names: list[str]) -> list[str]:
+def _safe_names(names: list[str]) -> list[str]:
     """A list read from disk must not reach outside the folder."""
     return [name for name in names if Path(name).name and not Path(name).is_absolute() and ".." not in Path(name).parts]

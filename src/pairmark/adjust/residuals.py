@@ -124,12 +124,12 @@ def _regress(usable: Floats, basis: Floats, least_rows: int) -> tuple[Floats, Fl
     width = columns.shape[1]
     moments = columns.T @ usable
     squares = np.einsum("sf,sf->f", usable, usable)
-    gapped = np.flatnonzero(np.isnan(squares))
+    incomplete = np.flatnonzero(np.isnan(squares))
     solution = np.linalg.pinv(columns.T @ columns, 1e-10, hermitian=True) @ moments
     # Too faint to move an estimable coefficient; it sets one with no data behind it to 0.
     ridge = np.diag([0.0] + [1e-9] * (width - 1))
-    for span in spans(len(gapped), 2**22 // max(width * width, len(basis))):
-        features = gapped[span]
+    for span in spans(len(incomplete), 2**22 // max(width * width, len(basis))):
+        features = incomplete[span]
         block = usable[:, features]
         seen = ~np.isnan(block)
         block[~seen] = 0

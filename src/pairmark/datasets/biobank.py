@@ -80,8 +80,8 @@ def simulate_biobank(
         name: _highest(known_risks[name] + liability(0.3, markers[name], 0.4), max(count * people // _PEOPLE, 20))
         for name, (count, _) in _CASE_STUDIES.items()
     }
-    for own, share in zip(values, random.beta(1, 12, proteins)):
-        own[random.integers(people, size=int(share * people))] = np.nan
+    for protein, share in zip(values, random.beta(1, 12, proteins)):
+        protein[random.integers(people, size=int(share * people))] = np.nan
     ids = pd.Index([f"P{number + 1:06}" for number in range(people)], name="sample_id")
     demographics = {
         "age": (57 + 8 * age).round(1),
@@ -99,7 +99,7 @@ def simulate_biobank(
         list(demographics),
         pd.DataFrame(status.T, ids, [f"outcome_{number + 1}" for number in range(outcomes)]),
         pd.DataFrame(studies, ids),
-        {name: names[own].tolist() for name, own in markers.items()},
+        {name: names[planted].tolist() for name, planted in markers.items()},
     )
 
 

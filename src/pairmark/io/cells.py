@@ -69,7 +69,8 @@ def evident_decimal(texts: Iterable[str]) -> str | None:
     for text in texts:
         if "." in text or "," in text:
             marks = [mark for mark in ".," if plain_number(text, mark)]
-            votes.update(marks if len(marks) == 1 else [])
+            if len(marks) == 1:
+                votes.update(marks)
     return max(".,", key=votes.__getitem__) if votes else None
 
 

@@ -14,7 +14,7 @@ from pairmark.io.cells import MISSING_NUMBERS, NON_DETECT, cell_text, evident_de
 from pairmark.io.table import Table
 from pairmark.names import fold
 
-_SLAB_CELLS = 2**20
+_BATCH_CELLS = 2**20
 
 
 @dataclass
@@ -55,22 +55,22 @@ def read_numbers(table: Table, columns: Sequence[int] | Ints) -> Numbers:
     shape = (len(table.cells), len(positions))
     values = np.empty(shape, order="F")
     stray, words = (np.zeros(shape, dtype=bool, order="F") for _ in range(2))
-    # Slabs keep temporary copies small beside the matrix.
-    step = max(1, _SLAB_CELLS // max(shape[0], 1))
+    # Batches keep temporary copies small beside the matrix.
+    step = max(1, _BATCH_CELLS // max(shape[0], 1))
     parsed, unparsed = np.flatnonzero(table.numeric[positions]), np.flatnonzero(~table.numeric[positions])
     for start in range(0, len(parsed), step):
-        slab = parsed[start : start + step]
-        block = table.cells.iloc[:, positions[slab]].to_numpy(dtype=float, na_value=np.nan)
-        values[:, slab] = block
+        batch = parsed[start : start + step]
+        block = table.cells.iloc[:, positions[batch]].to_numpy(dtype=float, na_value=np.nan)
+        values[:, batch] = block
         # A Study's own features, handed back in, mark non-detects with -inf.
         infinite = np.isposinf(block) if table.in_memory else np.isinf(block)
         if infinite.any():
             row, column = np.argwhere(infinite)[0]
-            refuse_cell(table, row, positions[slab[column]])
+            refuse_cell(table, row, positions[batch[column]])
     for start in range(0, len(unparsed), step):
-        slab = unparsed[start : start + step]
-        cells = table.cells.iloc[:, positions[slab]].to_numpy(dtype=object)
-        values[:, slab], stray[:, slab], words[:, slab] = _interpret(cells, table)
+        batch = unparsed[start : start + step]
+        cells = table.cells.iloc[:, positions[batch]].to_numpy(dtype=object)
+        values[:, batch], stray[:, batch], words[:, batch] = _interpret(cells, table)
     return Numbers(table, positions, values, stray, words)
 
 
@@ -79,10 +79,10 @@ def keep_columns(values: Floats, keep: Bools) -> Floats:
     kept = np.flatnonzero(keep)
     if not values.flags.f_contiguous:
         return values[:, kept]
-    step = max(1, _SLAB_CELLS // max(len(values), 1))
+    step = max(1, _BATCH_CELLS // max(len(values), 1))
     for start in range(0, 0 if keep.all() else len(kept), step):
-        slab = kept[start : start + step]
-        values[:, start : start + len(slab)] = values[:, slab]
+        batch = kept[start : start + step]
+        values[:, start : start + len(batch)] = values[:, batch]
     return values[:, : len(kept)]
 
 
@@ -110,10 +110,10 @@ def _interpret(cells: NDArray[np.object_], table: Table) -> tuple[Floats, Bools,
     grid = codes.reshape(cells.shape, order="F")
     numbers = values[grid]
     # True equals 1, so the two share a code.
-    truths = (numbers == 0) | (numbers == 1)
-    truths[truths] = [isinstance(cell, bool | np.bool_) for cell in cells[truths]]
-    numbers[truths] = np.nan
-    return numbers, stray[grid] | truths, words[grid] | truths
+    booleans = (numbers == 0) | (numbers == 1)
+    booleans[booleans] = [isinstance(cell, bool | np.bool_) for cell in cells[booleans]]
+    numbers[booleans] = np.nan
+    return numbers, stray[grid] | booleans, words[grid] | booleans
 
 
 def _settle_decimal(texts: list[str], table: Table) -> str:

@@ -16,7 +16,7 @@ from pairmark.io.sources import read_table
 from pairmark.io.table import Table
 from pairmark.names import examples, fold
 
-_GLANCE = 5_000
+_ROWS_CHECKED = 5_000
 
 
 def read_sample_table(
@@ -38,7 +38,7 @@ def read_sample_table(
     position, _ = best_column(candidate_ids(table, id_candidates(table, id_column, anywhere=True)), [rough_ids(known)])
     frame = keyed_samples(table, position, strict=table.header)
     places = match_ids(list(frame.index), known)
-    frame.index = sample_index([known[p] if p >= 0 else own for p, own in zip(places, frame.index)])
+    frame.index = sample_index([known[p] if p >= 0 else written for p, written in zip(places, frame.index)])
     return frame
 
 
@@ -102,7 +102,7 @@ def _labels(column: pd.Series) -> NDArray[np.object_]:
 
 def _starts_with_many_labels(column: pd.Series) -> bool:
     """Spares a column of dates from being tried as numbers, cell by cell."""
-    start = column.iloc[:_GLANCE].dropna().unique()
+    start = column.iloc[:_ROWS_CHECKED].dropna().unique()
     return len(start) >= 10 and not any(is_measurement(cell_text(cell)) for cell in start[:50])
 
 

@@ -122,10 +122,10 @@ def _sample_information(found: Measurements, table: Table | None, needed: list[s
     """Columns of the samples file, then the features file's own under any other names."""
     parts = [] if table is None else [_join(found, table, needed, hints.id_column)]
     index = sample_index(found.ids)
-    if own := found.information:
+    if embedded := found.information:
         taken = {fold(name) for part in parts for name in part}
-        positions = [p for p, name in enumerate(own.header) if fold(name) not in taken]
-        parts.append(sample_columns(own, positions, needed))
+        positions = [p for p, name in enumerate(embedded.header) if fold(name) not in taken]
+        parts.append(sample_columns(embedded, positions, needed))
     if needed:
         clinical = np.array([fold(name) in hints.clinical for name in found.names], dtype=bool)
         moved = pd.DataFrame(found.values[:, clinical], columns=np.array(found.names, dtype=object)[clinical])

@@ -59,7 +59,7 @@ def read_wide(table: Table, hints: Hints) -> Measurements:
     columns.sort(key=lambda p: p > 0 and fold(table.header[p]) in hints.clinical)
     candidates = candidate_ids(table, columns)
     position, matches = best_column(candidates, hints.sample_ids)
-    label = int(len(table.header) > 2 and not table.numeric[1] and is_row_counter(table, 0))
+    label = 1 if len(table.header) > 2 and not table.numeric[1] and is_row_counter(table, 0) else 0
     orientation = hints.orientation
     if orientation == "auto":
         orientation = _settle_orientation(table, hints, position, label, matches)

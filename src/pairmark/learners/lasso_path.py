@@ -106,7 +106,7 @@ def _descend(
     """Fill in the path from the start in its first row. Returns the number of steps worth keeping."""
     count, samples = columns.shape
     intercept, slopes = path[0, 0], path[0, 1:].copy()
-    weights, residuals, before = np.empty(samples), np.empty(samples), np.empty(count)
+    weights, residuals, last_slopes = np.empty(samples), np.empty(samples), np.empty(count)
     curvatures, gradients, working = np.empty(count), np.zeros(count), np.zeros(count, np.bool_)
     prevalence = min(max(cases.sum() / samples, 1e-9), 1 - 1e-9)
     null = -2 * (prevalence * np.log(prevalence) + (1 - prevalence) * np.log(1 - prevalence))
@@ -117,10 +117,10 @@ def _descend(
             likely = gradients[column] > 2 * penalty - penalties[max(step - 1, 0)]
             working[column] = column < free or slopes[column] != 0 or likely
         for _ in range(100):
-            total_weight, moved = weights.sum(), intercept
+            total_weight, last_intercept = weights.sum(), intercept
             for column in range(count):
-                before[column], curvatures[column] = slopes[column], 0.0
-            everything = True
+                last_slopes[column], curvatures[column] = slopes[column], 0.0
+            full_pass = True
             for _ in range(10_000):
                 change = residuals.sum() / total_weight
                 intercept += change
@@ -128,18 +128,18 @@ def _descend(
                 for sample in range(samples):
                     residuals[sample] -= change * weights[sample]
                 for column in range(count):
-                    if working[column] and (everything or slopes[column] != 0):
-                        own = 0.0 if column < free else penalty
+                    if working[column] and (full_pass or slopes[column] != 0):
+                        shrinkage = 0.0 if column < free else penalty
                         largest = max(
-                            largest, _update(columns[column], weights, residuals, own, column, slopes, curvatures)
+                            largest, _update(columns[column], weights, residuals, shrinkage, column, slopes, curvatures)
                         )
-                if everything and largest < threshold:
+                if full_pass and largest < threshold:
                     break
-                everything = largest < threshold
-            largest = total_weight * (intercept - moved) ** 2
-            scores += intercept - moved
+                full_pass = largest < threshold
+            largest = total_weight * (intercept - last_intercept) ** 2
+            scores += intercept - last_intercept
             for column in range(count):
-                change = slopes[column] - before[column]
+                change = slopes[column] - last_slopes[column]
                 if change != 0:
                     largest = max(largest, curvatures[column] * change * change)
                     for sample in range(samples):

@@ -44,9 +44,9 @@ def youden_thresholds(scores: Floats, status: Ints | Bools) -> Floats:
 
 def _summarise(scores: Floats, status: Ints | Bools, weights: Floats | None) -> tuple[Floats, Floats]:
     rows, statuses = _as_batch(scores, status)
-    answers = np.empty((2, len(rows)))
-    _walk(rows, statuses, np.ones(rows.shape[1]) if weights is None else weights, *_scratch(rows), answers)
-    areas, thresholds = answers.reshape(2, *scores.shape[:-1])
+    results = np.empty((2, len(rows)))
+    _walk(rows, statuses, np.ones(rows.shape[1]) if weights is None else weights, *_scratch(rows), results)
+    areas, thresholds = results.reshape(2, *scores.shape[:-1])
     return areas, thresholds
 
 
@@ -66,7 +66,7 @@ def resampled_rankings(scores: Floats, status: Ints | Bools, counts: Ints, thres
 
 
 @kernel
-def _place(
+def _assign_slots(
     scores: Floats,
     status: NDArray[np.int8],
     extra: float,
@@ -126,32 +126,33 @@ def _walk(
     edges: Floats,
     slots: NDArray[np.uint32],
     table: NDArray[np.uint32],
-    answers: Floats,
+    results: Floats,
 ) -> None:
     for row in range(len(scores)):
-        own, status = scores[row], statuses[row % len(statuses)]
-        count = _place(own, status, own.dtype.type(np.nan), edges, slots, table)
+        row_scores, status = scores[row], statuses[row % len(statuses)]
+        count = _assign_slots(row_scores, status, row_scores.dtype.type(np.nan), edges, slots, table)
         sums = np.zeros(KINDS * (count + 2))
-        for sample in range(len(own)):
+        for sample in range(len(row_scores)):
             sums[slots[sample]] += weights[sample]
         cases, controls = 0.0, 0.0
         for edge in range(count + 1):
             cases += sums[KINDS * edge + CASE]
             controls += sums[KINDS * edge + GAP] + sums[KINDS * edge + TIE]
-        hits, alarms, outscored, best_merit, cut = 0.0, 0.0, 0.0, -np.inf, np.nan
+        true_pos, false_pos, outscored, best_youden, cut = 0.0, 0.0, 0.0, -np.inf, np.nan
         for edge in range(count - 1, -1, -1):
-            alarms += sums[KINDS * (edge + 1) + GAP]
-            outscored += sums[KINDS * edge + CASE] * (alarms + sums[KINDS * edge + TIE] / 2)
-            hits += sums[KINDS * edge + CASE]
-            alarms += sums[KINDS * edge + TIE]
-            if hits * controls - alarms * cases > best_merit:
-                best_merit, cut = hits * controls - alarms * cases, edges[edge]
+            false_pos += sums[KINDS * (edge + 1) + GAP]
+            outscored += sums[KINDS * edge + CASE] * (false_pos + sums[KINDS * edge + TIE] / 2)
+            true_pos += sums[KINDS * edge + CASE]
+            false_pos += sums[KINDS * edge + TIE]
+            if true_pos * controls - false_pos * cases > best_youden:
+                best_youden, cut = true_pos * controls - false_pos * cases, edges[edge]
         below = -np.inf
-        for sample in range(len(own)):
-            below = own[sample] if (own[sample] < cut) & (own[sample] > below) & (status[sample] >= 0) else below
-        middle = own.dtype.type((cut + below) / 2)
-        answers[0, row] = 1 - outscored / (cases * controls)
-        answers[1, row] = middle if middle > below else cut
+        for sample in range(len(row_scores)):
+            score = row_scores[sample]
+            below = score if (score < cut) & (score > below) & (status[sample] >= 0) else below
+        middle = row_scores.dtype.type((cut + below) / 2)
+        results[0, row] = 1 - outscored / (cases * controls)
+        results[1, row] = middle if middle > below else cut
 
 
 @kernel
@@ -169,9 +170,9 @@ def _walk_resamples(
     detailed = measures.shape[1] > 1
     # One array with fixed offsets, so that the compiler can see that its rows do not overlap.
     running = np.empty(4 * LANES)
-    hits, alarms, outscored, precision = 0, LANES, 2 * LANES, 3 * LANES
+    true_pos, false_pos, outscored, precision = 0, LANES, 2 * LANES, 3 * LANES
     for row in range(len(scores)):
-        count = _place(scores[row], statuses[row % len(statuses)], cuts[row], edges, slots, table)
+        count = _assign_slots(scores[row], statuses[row % len(statuses)], cuts[row], edges, slots, table)
         for sample in range(len(slots)):
             add_lanes(buckets, slots[sample], counts, sample)
         running[:] = 0
@@ -180,19 +181,19 @@ def _walk_resamples(
             near = flat[(KINDS * edge + CASE) * LANES :]
             for lane in range(LANES):
                 cases, ties = np.float64(near[lane]), np.float64(near[LANES + lane])
-                above = running[alarms + lane] + np.float64(near[2 * LANES + lane])
+                above = running[false_pos + lane] + np.float64(near[2 * LANES + lane])
                 running[outscored + lane] += cases * (above + ties * 0.5)
-                running[hits + lane] += cases
-                running[alarms + lane] = above + ties
+                running[true_pos + lane] += cases
+                running[false_pos + lane] = above + ties
             if detailed:
                 for lane in range(LANES):
-                    called = max(running[hits + lane] + running[alarms + lane], 1.0)
-                    running[precision + lane] += near[lane] * running[hits + lane] / called
+                    called = max(running[true_pos + lane] + running[false_pos + lane], 1.0)
+                    running[precision + lane] += near[lane] * running[true_pos + lane] / called
                 if edges[edge] == cuts[row]:
                     for lane in range(LANES):
-                        out[2, lane], out[3, lane] = running[hits + lane], running[alarms + lane]
+                        out[2, lane], out[3, lane] = running[true_pos + lane], running[false_pos + lane]
         for lane in range(LANES):
-            cases, controls = running[hits + lane], running[alarms + lane] + flat[lane]
+            cases, controls = running[true_pos + lane], running[false_pos + lane] + flat[lane]
             out[0, lane] = 1 - running[outscored + lane] / (cases * controls)
             if detailed:
                 out[1, lane], out[4, lane], out[5, lane] = running[precision + lane] / cases, cases, controls

@@ -15,16 +15,8 @@ from pairmark.arrays import Floats
 from pairmark.errors import InputError
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, GREY = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-    "#6B6B6B",
-)
-COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, GREY)
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6B6B6B")
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, GREY = COLOURS
 DASHES = ("-", "--", "-.", ":")
 DIVERGING = LinearSegmentedColormap.from_list("diverging", [BLUE, "#F7F7F7", VERMILION])
 FULL_WIDTH, HALF_WIDTH = 7.2, 3.6
@@ -43,11 +35,11 @@ def panels(ax: Axes | None, width: float, height: float, count: int = 1, columns
     figure = Figure(figsize=(width, height), layout=TightLayoutEngine(pad=0.6))
     columns = min(columns, count)
     axes = [figure.add_subplot(-(-count // columns), columns, place + 1) for place in range(count)]
-    for own in axes:
-        own.spines[["top", "right"]].set_visible(False)
-        own.tick_params(labelsize=SMALL)
-        own.locator_params(nbins=5)
-        for text in (own.xaxis.label, own.yaxis.label):
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.tick_params(labelsize=SMALL)
+        panel.locator_params(nbins=5)
+        for text in (panel.xaxis.label, panel.yaxis.label):
             text.set_fontsize(SMALL + 1)
     return figure, axes
 
@@ -87,7 +79,8 @@ def legend(ax: Axes, place: Place = "best", **options: Any) -> None:
 
 def guide(ax: Axes, **position: float) -> None:
     """A faint line at `x=` or `y=`."""
-    (ax.axvline if "x" in position else ax.axhline)(*position.values(), color=GREY, lw=0.7, ls=":", zorder=0)
+    draw_line = ax.axvline if "x" in position else ax.axhline
+    draw_line(*position.values(), color=GREY, lw=0.7, ls=":", zorder=0)
 
 
 def intervals(ax: Axes, table: pd.DataFrame, colours: Sequence[str] | str = BLUE, offset: float = 0.0) -> None:
@@ -100,8 +93,9 @@ def intervals(ax: Axes, table: pd.DataFrame, colours: Sequence[str] | str = BLUE
 def boxes(ax: Axes, samples: Sequence[Floats], colours: Sequence[str], rows: Sequence[float] | None = None) -> None:
     """Horizontal box plots: the median, the quartiles, and whiskers over the central 95%."""
     places = np.arange(len(samples)) if rows is None else np.asarray(rows)
-    known = [own[~np.isnan(own)] for own in samples]
-    marks = np.array([np.percentile(own, [2.5, 25, 50, 75, 97.5]) if len(own) else [np.nan] * 5 for own in known]).T
+    known = [values[~np.isnan(values)] for values in samples]
+    percents = [2.5, 25, 50, 75, 97.5]
+    marks = np.array([np.percentile(values, percents) if len(values) else [np.nan] * 5 for values in known]).T
     ax.hlines(places, marks[0], marks[4], colors=colours, lw=0.9)
     ax.hlines(places, marks[1], marks[3], colors=colours, lw=7, alpha=0.75)
     ax.vlines(marks[2], places - 0.28, places + 0.28, colors="black", lw=1.1)

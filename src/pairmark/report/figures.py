@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 _SETTINGS = {"svg.hashsalt": "pairmark", "svg.fonttype": "none", "pdf.fonttype": 42}
 _METADATA = {"svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]), "pdf": {"CreationDate": None}}
 # matplotlib's settings and fonts belong to the whole process.
-_TURN = threading.Lock()
+_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Drawing:
 def render(drawing: Drawing, formats: tuple[str, ...]) -> dict[str, bytes]:
     """The figure in each format, drawn in matplotlib's default style whatever the user's own is."""
     files = {}
-    with _TURN, style.context(["default", _SETTINGS]), warnings.catch_warnings():
+    with _LOCK, style.context(["default", _SETTINGS]), warnings.catch_warnings():
         # The browser draws an SVG's text with its own fonts, so a name in any script still shows.
         warnings.filterwarnings("ignore", "Glyph .* missing|Tight layout not applied")
         figure = drawing.draw()

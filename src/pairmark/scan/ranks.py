@@ -49,10 +49,10 @@ def rank_samples(values: Floats, workers: Workers) -> Ranks:
             # A plain sort of keys that carry their column is several times faster than an argsort.
             keys = _sort_keys(block.view(np.int64), index_mask)
             keys.sort(axis=1)
-            if not _assign(block, keys, index_mask, ranks.missing, ranks.centred[rows], ranks.strict[rows]):
+            if not _assign_ranks(block, keys, index_mask, ranks.missing, ranks.centred[rows], ranks.strict[rows]):
                 # Two values differed only in the bits that the column's number took over.
                 order = np.argsort(block, axis=1)
-                _assign(block, order, index_mask, ranks.missing, ranks.centred[rows], ranks.strict[rows])
+                _assign_ranks(block, order, index_mask, ranks.missing, ranks.centred[rows], ranks.strict[rows])
 
     tasks = workers.count * -(-values.size // (16 * _CELLS_PER_TASK)) if values.size > _CELLS_PER_TASK else 1
     workers.map(rank_rows, spans(samples, -(-samples // tasks)))
@@ -72,32 +72,32 @@ def _sort_keys(bits: NDArray[np.int64], index_mask: int) -> NDArray[np.int64]:
 
 
 @kernel
-def _assign(
+def _assign_ranks(
     values: Floats, keys: NDArray[np.int64], index_mask: int, missing: int, centred: Ints, strict: Bools
 ) -> bool:
     """Fill in the ranks from sorted keys. False if the keys turn out not to sort the values."""
     features = values.shape[1]
     mask = np.uint64(index_mask)
     for row in range(len(values)):
-        own, order, ranks = values[row], keys[row], centred[row]
+        sample, order, ranks = values[row], keys[row], centred[row]
         alike = 0
         for place in range(1, features):
             alike += (order[place] ^ order[place - 1]) & ~index_mask == 0
-        if not alike and not np.isnan(own[np.uint64(order[features - 1]) & mask]):
+        if not alike and not np.isnan(sample[np.uint64(order[features - 1]) & mask]):
             # The keys alone show that nothing is tied or missing, so the values need no second look.
             for place in range(features):
                 ranks[np.uint64(order[place]) & mask] = 2 * place + 1 - features
             strict[row] = True
             continue
         seen = features
-        while seen and np.isnan(own[np.uint64(order[seen - 1]) & mask]):
+        while seen and np.isnan(sample[np.uint64(order[seen - 1]) & mask]):
             seen -= 1
             ranks[np.uint64(order[seen]) & mask] = missing
         start, groups = 0, 0
         while start < seen:
-            value, stop = own[np.uint64(order[start]) & mask], start + 1
-            while stop < seen and not own[np.uint64(order[stop]) & mask] > value:
-                if own[np.uint64(order[stop]) & mask] != value:
+            value, stop = sample[np.uint64(order[start]) & mask], start + 1
+            while stop < seen and not sample[np.uint64(order[stop]) & mask] > value:
+                if sample[np.uint64(order[stop]) & mask] != value:
                     return False
                 stop += 1
             ranks[np.uint64(order[start]) & mask] = start + stop - seen

@@ -77,11 +77,11 @@ def _emit(
             others = builder.load(address(right, vector, (inner.index, LANES)), align=2)
             weight = broadcast_couple(weights, (inner.index, 2))
             for feature, total in zip(features, totals):
-                own = broadcast_couple(left, (inner.index, LANES), (feature, 2))
-                above = builder.select(builder.icmp_signed(">", own, others), weight, zero)
+                ranks = broadcast_couple(left, (inner.index, LANES), (feature, 2))
+                above = builder.select(builder.icmp_signed(">", ranks, others), weight, zero)
                 updated = builder.add(builder.load(total), above)
                 if not strict:
-                    below = builder.select(builder.icmp_unsigned("<", own, others), weight, zero)
+                    below = builder.select(builder.icmp_unsigned("<", ranks, others), weight, zero)
                     updated = builder.sub(updated, below)
                 builder.store(updated, total)
             body = builder.block

@@ -28,7 +28,7 @@ _WIDE = 10_000
 _CELLS_PER_CHUNK = 2**23
 
 
-class _Metered(io.TextIOBase):
+class _CountingReader(io.TextIOBase):
     """Counts what pandas reads, so that size and short rows are checked without a second pass."""
 
     def __init__(self, stream: io.TextIOWrapper, name: str, separator: str) -> None:
@@ -60,9 +60,9 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
 
         def parse(**options: Any) -> tuple[pd.DataFrame, int]:
             with _below_header(text, separator, top) as stream:
-                metered = _Metered(stream, text.name, separator)
+                reader = _CountingReader(stream, text.name, separator)
                 chunks = pd.read_csv(
-                    metered,
+                    reader,
                     sep=separator,
                     header=None,
                     names=range(width),
@@ -74,9 +74,9 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
                     chunksize=max(_CELLS_PER_CHUNK // width, _WIDE // 10),
                     **options,
                 )
-                frame = _joined(chunks)
+                frame = _concatenate(chunks)
             frame.index += above + top + 2
-            return frame, metered.separators
+            return frame, reader.separators
 
         try:
             with warnings.catch_warnings():
@@ -87,7 +87,7 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
                 cells, separators = parse(
                     converters={0: str},
                     na_values=_COMMON_MISSING,
-                    decimal="," if decimal == "," != separator else ".",
+                    decimal="," if decimal == "," and separator != "," else ".",
                     float_precision="round_trip" if exact else None,
                 )
         except pd.errors.ParserError:
@@ -108,7 +108,7 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
     return tidy(Table(text.name, header, cells, kind, decimal, exact, reread=reread))
 
 
-def _joined(chunks: TextFileReader) -> pd.DataFrame:
+def _concatenate(chunks: TextFileReader) -> pd.DataFrame:
     """Each full chunk is copied into one block. Left as thousands of small arrays, its memory is never given back."""
     with chunks, warnings.catch_warnings():
         # A column that is blank in one chunk may take any type from the others.
@@ -117,8 +117,8 @@ def _joined(chunks: TextFileReader) -> pd.DataFrame:
         if len(parts) == 1:
             return parts[0]
         # Joined to a blank chunk, true and false would otherwise become numbers.
-        flags = [dict.fromkeys(part.columns[part.dtypes == "bool"], object) for part in parts]
-        return pd.concat([part.astype(own) if own else part for part, own in zip(parts, flags)])
+        casts = [dict.fromkeys(part.columns[part.dtypes == "bool"], object) for part in parts]
+        return pd.concat([part.astype(dtypes) if dtypes else part for part, dtypes in zip(parts, casts)])
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:

@@ -13,20 +13,9 @@ from pairmark.io.table import Table
 from pairmark.io.wide import FEATURE_HEADING
 
 _VALUE_HEADINGS = (
-    "value",
-    "abundance",
-    "intensity",
-    "expression",
-    "concentration",
-    "count",
-    "counts",
-    "measurement",
-    "level",
-    "result",
-    "area",
-    "tpm",
-    "npx",
-)
+    "value", "abundance", "intensity", "expression", "concentration", "count", "counts", "measurement", "level",
+    "result", "area", "tpm", "npx",
+)  # fmt: skip
 _MOST_COLUMNS = 60
 
 
@@ -71,9 +60,12 @@ def read_long(table: Table, sample: int, feature: int, value: int) -> Measuremen
         codes = pd.factorize(table.column(position))[0]
         of_sample = (codes == codes[sample_starts][rows]).all()
         of_feature = (codes == codes[feature_starts][columns]).all()
-        about += [position] * int(of_sample)
-        annotation += [position] * int(of_feature)
-        varying += [table.header[position]] * int(not of_sample and not of_feature)
+        if of_sample:
+            about.append(position)
+        if of_feature:
+            annotation.append(position)
+        if not of_sample and not of_feature:
+            varying.append(table.header[position])
     found.information = table.part(sample_starts, about)
     found.annotation = table.part(feature_starts, annotation).texts(range(len(annotation)))
     found.record("columns", "describes single values, not samples or features", varying)

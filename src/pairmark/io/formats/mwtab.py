@@ -26,7 +26,8 @@ def read_mwtab(text: Text, decimal: str | None) -> Measurements:
             subject, sample, factors, extra = [*map(str.strip, line.split("\t")), "", "", "", ""][1:5]
             pairs = re.findall(r"([^:|]+):([^|]*)", factors) + re.findall(r"([^=;]+)=([^;]*)", extra)
             samples[sample] = {key.strip(): value for key, value in pairs}
-            samples[sample] |= {"subject": subject} if subject.strip("-") else {}
+            if subject.strip("-"):
+                samples[sample]["subject"] = subject
     information = pd.DataFrame([samples.get(sample, {}) for sample in found.ids], dtype=object)
     found.information = information_table(text.name, information)
     return found
