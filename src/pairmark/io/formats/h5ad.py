@@ -16,12 +16,13 @@ from pairmark.io.sample_table import information_table
 
 def read_h5ad(path: Path) -> Measurements:
     anndata = import_extra("anndata", "h5ad", f"Reading {path.name}")
-    with reading(path.name, "h5ad", Exception), warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # repeated names get pairmark's own message
         # Backed, so that the size is checked before the matrix is loaded.
-        data = anndata.read_h5ad(path, backed="r")
-    with closing(data.file):
-        return read_anndata(data, path.name)
+        with reading(path.name, "h5ad", Exception):
+            data = anndata.read_h5ad(path, backed="r")
+        with closing(data.file):
+            return read_anndata(data, path.name)
 
 
 def read_anndata(data: Any, name: str) -> Measurements:
