@@ -1,6 +1,6 @@
 import gzip
+import warnings
 
-import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,11 +10,21 @@ from pairmark.io import read_study
 from pairmark.io.formats import delimited, excel, frames, h5ad
 
 TABLE = pd.DataFrame(np.arange(40.0).reshape(20, 2), pd.Index([f"s{n}" for n in range(20)], name="sample"), ["A", "B"])
+
+
+def write_h5ad(path):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        data = pytest.importorskip("anndata").AnnData(TABLE.to_numpy())
+        data.obs_names, data.var_names = TABLE.index.astype(object), TABLE.columns.astype(object)
+        data.write_h5ad(path)
+
+
 WRITERS = {
     "csv.gz": TABLE.to_csv,
     "xlsx": TABLE.to_excel,
     "parquet": TABLE.to_parquet,
-    "h5ad": lambda path: anndata.AnnData(TABLE).write_h5ad(path),
+    "h5ad": write_h5ad,
 }
 GCT = "#1.2\n1\t2\nName\tDescription\ts1\ts2\nA\tx\t1\t2\n"
 
