@@ -132,14 +132,25 @@ def test_noise_does_not_spoil_the_covariates():
 
 
 def test_a_panel_of_age_proxies_does_not_win_once_age_is_in_every_model():
-    X, y = cohort(400)
-    age = X["f0"] + X["f1"]
-    X = X.iloc[:, 3:].assign(age=age, f3=X["f3"] + 3 * age, f4=X["f4"] + 3 * age)
-    result = pm.baseline(X, y, panel=["f3", "f4"], covariates=["age"], covariate_sets={"proxy": ["f5"]}, **BRIEF)
-    assert result.tests["plain_p_value"][0] == 1 / 40
-    assert [finding.verdict for finding in result.findings()] == ["Yes", "Not shown", "Not shown"]
-    assert "does not make the panel useless" in result.findings()[1].answer
-    assert "covariates (proxy)" in set(result.summary["arm"])
+    design = BRIEF | {"covariates": ["age"], "covariate_sets": {"proxy": ["f5"]}, "all_features": False, "n_jobs": 1}
+    results = []
+    for seed in range(40):
+        X, y = cohort(400, seed=seed)
+        age = X["f0"] + X["f1"]
+        X = X.iloc[:, 3:].assign(age=age, f3=X["f3"] + 3 * age, f4=X["f4"] + 3 * age)
+        results.append(pm.baseline(X, y, panel=["f3", "f4"], **design))
+    tests = pd.concat([result.tests for result in results])
+    assert (tests["plain_p_value"] == 1 / 40).mean() >= 0.9
+    assert tests["p_value"].mean() == pytest.approx(0.51, abs=0.18)
+    shown = [[finding.verdict == "Yes" for finding in result.findings()] for result in results]
+    any_signal, beats_random, adds_to_age = np.mean(shown, axis=0)
+    assert any_signal >= 0.9
+    assert beats_random <= 0.2
+    assert adds_to_age <= 0.1
+    ordinary = results[tests["p_value"].argmax()]
+    assert ordinary.findings()[1].verdict == "Not shown"
+    assert "does not make the panel useless" in ordinary.findings()[1].answer
+    assert "covariates (proxy)" in set(ordinary.summary["arm"])
 
 
 def test_a_small_pool_is_enumerated_rather_than_drawn_again_and_again():

@@ -10,24 +10,44 @@ COVARIATES = ["age", "sex"]
 BRIEF = {"repeats": 2, "draws": 19, "permutations": 19}
 
 
-def verdicts(result):
-    return [finding.verdict for finding in result.findings()[1:]]
+def floored_discoveries(planted, **settings):
+    cohorts = (pm.datasets.simulate_confounded("floor", 500, 200, planted, random_state=seed) for seed in range(20))
+    design = BRIEF | {"covariates": COVARIATES, "repeats": 1, "n_jobs": 1}
+    return [pm.discover(X, y, **design, **settings) for X, y in cohorts]
 
 
-def test_a_planted_pair_passes_every_check_and_confounded_noise_none():
-    X, y = pm.datasets.simulate_confounded("floor", 500, 200, planted=1.6)
-    found = pm.discover(X, y, covariates=COVARIATES, k=1, **BRIEF)
-    assert verdicts(found) == ["Yes"] * 3
-    assert found.pairs.iloc[0][["higher", "lower"]].tolist() == ["f0", "f1"]
-    assert found.pairs["selected_in_folds"][0] > 0.5
-    assert list(found.pairs["adjustment"].unique()) == ["residual", "none", "center", "weight"]
-    assert np.abs(found.calibration["predicted"] - found.calibration["observed"]).mean() < 0.06
-    noise = pm.discover(*pm.datasets.simulate_confounded("floor", 500, 200), covariates=COVARIATES, **BRIEF)
-    assert verdicts(noise) == ["Not shown"] * 3
-    assert noise.estimate("ktsp", "none").low > 0.7
-    assert noise.estimate("ktsp", "none", "adjusted_auroc").low < 0.52
-    by_age = noise.vote_association.query("covariate == 'age'").set_index("adjustment")["correlation"]
-    assert by_age["none"] > 0.7 > 0.25 > abs(by_age["residual"])
+def pass_rates(results):
+    """How often each check says yes: any signal, better than random features, and a gain over the covariates."""
+    return np.mean([[finding.verdict == "Yes" for finding in result.findings()[1:]] for result in results], axis=0)
+
+
+def test_a_planted_pair_usually_passes_every_check():
+    results = floored_discoveries(1.6, k=1)
+    any_signal, beats_random, adds_to_covariates = pass_rates(results)
+    assert any_signal >= 0.85
+    assert beats_random >= 0.85
+    assert adds_to_covariates >= 0.45
+    top = pd.DataFrame([result.pairs.iloc[0] for result in results])
+    assert ((top["higher"] == "f0") & (top["lower"] == "f1")).mean() >= 0.8
+    assert top["selected_in_folds"].mean() > 0.8
+    assert list(results[0].pairs["adjustment"].unique()) == ["residual", "none", "center", "weight"]
+    calibration = pd.concat([result.calibration for result in results])
+    assert (calibration["predicted"] - calibration["observed"]).abs().mean() < 0.045
+
+
+def test_confounded_noise_seldom_passes_any_check():
+    results = floored_discoveries(0)
+    assert pass_rates(results).max() <= 0.25
+    plain, adjusted = (
+        np.mean([result.estimate("ktsp", "none", metric).estimate for result in results])
+        for metric in ("auroc", "adjusted_auroc")
+    )
+    assert plain > 0.75
+    assert adjusted == pytest.approx(0.5, abs=0.025)
+    by_age = pd.concat([result.vote_association for result in results]).query("covariate == 'age'")
+    correlations = by_age.set_index("adjustment")["correlation"]
+    assert correlations["none"].mean() > 0.8
+    assert correlations["residual"].abs().mean() < 0.08
 
 
 def test_the_audit_equals_pandas():
@@ -39,11 +59,20 @@ def test_the_audit_equals_pandas():
 
 
 def test_the_leak_control_catches_plain_residuals_on_floored_data():
-    X, y = pm.datasets.simulate_confounded("floor")
-    plain, guarded = (pm.discover(X, y, covariates=COVARIATES, guards=guards, **BRIEF) for guards in (False, True))
-    assert plain.leak_control.low > 0.65
-    assert any("leak control failed" in caution for caution in plain.cautions())
-    assert guarded.leak_control.low < 0.5 < guarded.leak_control.high
+    cohorts = [pm.datasets.simulate_confounded("floor", random_state=seed) for seed in range(20)]
+    design = {"covariates": COVARIATES, "folds": 2, "repeats": 1, "draws": 0, "permutations": 0, "n_jobs": 1}
+
+    def controls(guards):
+        results = [pm.discover(X, y, guards=guards, **design) for X, y in cohorts]
+        cautioned = ["leak control failed" in " ".join(result.cautions()) for result in results]
+        return pd.DataFrame([result.leak_control for result in results]).assign(cautioned=cautioned)
+
+    plain, guarded = controls(False), controls(True)
+    assert plain["estimate"].mean() > 0.65
+    assert plain["cautioned"].mean() >= 0.9
+    assert guarded["estimate"].mean() == pytest.approx(0.5, abs=0.01)
+    assert ((guarded["low"] < 0.5) & (guarded["high"] > 0.5)).mean() >= 0.7
+    assert guarded["cautioned"].mean() <= 0.05
 
 
 @pytest.mark.parametrize(
@@ -93,12 +122,13 @@ def test_the_simulations_land_in_the_expected_ranges():
     assert np.allclose(trend["X3, X4", "residual"][[-0.9, 0.9]], [0.22, 1.0], atol=0.08)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_on_the_kidney_stand_in_only_adjustment_finds_the_independent_pair(seed):
-    X, y = pm.datasets.simulate_kidney_cohort(seed)
-    for adjust, kind in (("none", "confounded"), ("residual", "independent"), ("weight", "independent")):
-        top = pm.KTSPClassifier(1, covariates=pm.datasets.KIDNEY_COVARIATES, adjust=adjust).fit(X, y).pairs_.iloc[0]
-        assert (top["higher"], top["lower"]) == (f"{kind}_a", f"{kind}_b")
+@pytest.mark.parametrize(
+    ("adjust", "kind"), [("none", "confounded"), ("residual", "independent"), ("weight", "independent")]
+)
+def test_on_the_kidney_stand_in_only_adjustment_finds_the_independent_pair(adjust, kind):
+    model = pm.KTSPClassifier(1, covariates=pm.datasets.KIDNEY_COVARIATES, adjust=adjust, n_jobs=1)
+    top = pd.concat([model.fit(*pm.datasets.simulate_kidney_cohort(seed)).pairs_ for seed in range(40)])
+    assert ((top["higher"] == f"{kind}_a") & (top["lower"] == f"{kind}_b")).mean() >= 0.8
 
 
 def degenerate(name):

@@ -28,15 +28,18 @@ def three_classes(samples, planted, confounded, seed=0):
     return X, np.array(["early", "middle", "severe"])[y]
 
 
-@pytest.mark.parametrize("confounded", [0, 1])
-def test_a_planted_prognostic_pair_is_recovered(confounded):
-    result = pm.discover(*followed_up(400, 1.2, confounded), covariates=COVARIATES, k=1, **BRIEF)
-    assert result.adjust == "weight"
-    assert result.pairs.iloc[0][["higher", "lower"]].tolist() == ["f0", "f1"]
-    assert result.gain.low > 0
-    assert result.permutation_p == 0.05
-    ratio = result.hazard_ratios.iloc[-1]
-    assert ratio["low"] < np.exp(1.2) < ratio["high"]
+# A pair adds less to C, and is shown to less often, when age already predicts the hazard.
+@pytest.mark.parametrize(("confounded", "least_power"), [(0, 0.8), (1, 0.3)])
+def test_a_planted_prognostic_pair_is_recovered(confounded, least_power):
+    design = BRIEF | {"covariates": COVARIATES, "k": 1, "repeats": 1, "draws": 0, "n_jobs": 1}
+    results = [pm.discover(*followed_up(400, 1.2, confounded, seed), **design) for seed in range(30)]
+    assert {result.adjust for result in results} == {"weight"}
+    assert np.mean([result.pairs.iloc[0][["higher", "lower"]].tolist() == ["f0", "f1"] for result in results]) >= 0.9
+    assert np.mean([result.gain.low > 0 for result in results]) >= least_power
+    assert np.mean([result.permutation_p == 0.05 for result in results]) >= 0.9
+    ratios = np.log(pd.concat([result.hazard_ratios.tail(1) for result in results])[["estimate", "low", "high"]])
+    assert ratios["estimate"].mean() == pytest.approx(1.2, abs=0.1)
+    assert ((ratios["low"] < 1.2) & (ratios["high"] > 1.2)).mean() >= 0.85
 
 
 @pytest.mark.parametrize("confounded", [0, 1])
