@@ -6,8 +6,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 import pairmark as pm
 from benchmarks.harness import cohort_folder, peer
-from pairmark.cohort.outcome import as_outcome
-from pairmark.cohort.splits import checked_partition
+from validation.splits import partitions
 
 REPEATS = 10
 COHORTS = {
@@ -35,9 +34,7 @@ def accuracy() -> None:
         X, y = study.features[known], labels[known].isin(cases).to_numpy(int)
         people = pd.factorize(study.samples["Individual_ID"])[0] if "Individual_ID" in study.samples else None
         result = pm.compare(X, y, models=["ktsp"], repeats=REPEATS, groups=people)
-        parts = np.array(
-            [checked_partition(as_outcome(y), people, 5, None, 0, repeat).parts for repeat in range(REPEATS)]
-        )
+        parts = np.array([each.parts for each in partitions(y, REPEATS, subjects=people)])
         # switchBox does not take missing values, so it gets each feature's median.
         calls = peer("switchBox_folds", X.fillna(X.median()).dropna(axis=1), y, parts=parts)[1]
         theirs = np.mean(

@@ -10,10 +10,10 @@ from sklearn.preprocessing import StandardScaler
 
 import pairmark as pm
 from benchmarks.harness import PeakMemory, peer, row, timed
-from pairmark.cohort.outcome import as_outcome
-from pairmark.cohort.splits import checked_partition, deal
+from pairmark.cohort.labels import as_outcome
+from pairmark.cohort.sampling import Sampling
 from pairmark.evaluation.random_panels import random_panel
-from pairmark.randomness import generator
+from validation.splits import partitions, sweep_partition
 
 SIZES = (5, 50, 100, 500, 1000)
 COVARIATES = ["age", "sex"]
@@ -65,7 +65,7 @@ def panels() -> None:
     pm.baseline(X[:8000], y[:8000], draws=2, all_features=False, size_curve=False, **settings)
     with PeakMemory() as memory:
         ours, result = timed(lambda: pm.baseline(X, y, draws=1000, **settings))
-    held = checked_partition(as_outcome(y), None, 5, 0.2, 0).parts == 0
+    held = partitions(y, holdout=0.2)[0].parts == 0
 
     def loop(names: str) -> float:
         scores = _loop_fit(X, names.split(" | "), y, held, 1000)
@@ -84,11 +84,6 @@ def panels() -> None:
     )
 
 
-def _sweep_split(outcomes: pd.DataFrame) -> np.ndarray:
-    strata = np.vstack([outcomes.to_numpy().T == 1, outcomes.notna().any(axis=1)])
-    return deal(strata, None, 5, 0.2, generator(0, "splits")).parts == 0
-
-
 def _panel(X: pd.DataFrame, size: int, draw: int = 0) -> list[str]:
     return list(X.columns[random_panel(np.arange(X.shape[1] - len(COVARIATES)), size, 0, draw)])
 
@@ -98,7 +93,10 @@ def sweep() -> None:
     pm.sweep(X[:8000], simulated.outcomes[:8000].iloc[:, :9], sizes=[5], draws=1, **_PAPER_DESIGN)
     with PeakMemory() as memory:
         ours, result = timed(lambda: pm.sweep(X, simulated.outcomes, **_PAPER_DESIGN))
-    held, numeric = _sweep_split(simulated.outcomes), X.assign(sex=X["sex"] == "male").astype({"sex": float})
+    held, numeric = (
+        sweep_partition(simulated.outcomes, 5, 0.2).parts == 0,
+        X.assign(sex=X["sex"] == "male").astype({"sex": float}),
+    )
     theirs, gaps = 0.0, []
     # An outcome of middling frequency, where the loop's fixed penalty costs it little.
     name = simulated.outcomes.sum().sub(3000).abs().idxmin()
@@ -149,14 +147,14 @@ def boosting() -> None:
         ours, result = timed(
             lambda: pm.sweep(X, simulated.outcomes, sizes=sizes, draws=1, holdout=0.2, learner=settings)
         )
-    held, gaps = _sweep_split(simulated.outcomes), []
+    held, gaps = sweep_partition(simulated.outcomes, 5, 0.2).parts == 0, []
     summary = result.summary.set_index(["outcome", "size"])
 
     def loop() -> None:
         for name, column in simulated.outcomes.items():
             y = column.to_numpy(int)
             outcome = as_outcome(y[~held])
-            weights, (fitted, watched) = settings.sample_weights(outcome), settings.split(outcome, None, 0)
+            weights, (fitted, watched) = settings.sample_weights(outcome), settings.split(outcome, Sampling(), 0)
             for size in (*sizes, None):
                 values = (
                     X.to_numpy() if size is None else X.iloc[:, random_panel(np.arange(1000), size, 0, 0)].to_numpy()
@@ -206,7 +204,7 @@ def signature() -> None:
     )
     drawn = result.draws.query("arm == 'random'")[:100]
     columns = np.array([[int(name[1:]) for name in names.split(" | ")] for names in drawn["features"]])
-    parts = checked_partition(as_outcome(y), None, 5, None, 0).parts
+    parts = partitions(y)[0].parts
     theirs, found = peer("coxph", values, event, time=time, parts=parts, panels=columns, covariates=np.c_[age, grade])
     row(
         "A 70-gene signature against 1,000 random ones, 150 x 20,000, against coxph",

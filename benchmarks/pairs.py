@@ -12,6 +12,7 @@ import pairmark as pm
 from benchmarks.harness import PeakMemory, cohort_folder, command, peer, row, timed
 from pairmark.learners.lasso_path import cross_validated_lasso
 from pairmark.parallel import Workers, single_threaded_blas
+from pairmark.specs.parts import RunSpec
 
 KIDNEY = pm.datasets.KIDNEY_COVARIATES
 
@@ -92,7 +93,7 @@ def discover_wide() -> None:
 def lasso() -> None:
     X, y = pm.datasets.simulate_kidney_cohort()
     values, is_case, parts = X.drop(columns=KIDNEY).to_numpy()[:782], y.to_numpy()[:782], np.arange(782) % 10
-    ours, model = timed(lambda: cross_validated_lasso(values.T, is_case, parts, Workers.create(None)), 3)
+    ours, model = timed(lambda: cross_validated_lasso(values.T, is_case, parts, Workers.create(RunSpec())), 3)
     theirs, errors = peer("glmnet", values, is_case, 3, parts=parts)
     steps = min(len(errors), len(model.errors))
     agrees = np.abs(errors[:steps] - model.errors[:steps]).max() < 0.01

@@ -68,6 +68,9 @@ TABLES: dict[str, dict[str, Callable[[], Any]]] = {
         "n = 1,000, 20% cases": partial(noise, 1000, 0.2),
         "n = 10,000, 2% cases": partial(noise, 10_000, 0.02),
     },
+    "A useless rule beside the covariates": {
+        f"n = {n}": partial(studies.cost_of_a_useless_rule, 200, n) for n in (100, 200, 500)
+    },
     "Shared covariance": {"52,956 x 2,923, 12 of 607 outcomes": partial(studies.sharing_error, 52_956, 2923, 607, 12)},
 }
 

@@ -5,18 +5,20 @@ import pandas as pd
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import pairmark as pm
-from pairmark.analyses.discover.nulls import permutation_p
+from pairmark.analyses.rule_checks import any_signal
 from pairmark.analyses.sweep.outcomes import outcome_statuses, sharing_groups
 from pairmark.analyses.sweep.pieces import ALL_FEATURES, Job, Piece
-from pairmark.cohort.cohort import prepare_cohort
-from pairmark.cohort.splits import deal
+from pairmark.cohort.binary import Binary
+from pairmark.cohort.cohort import Cohort, Features, prepare_cohort
+from pairmark.cohort.sampling import Sampling
 from pairmark.cohort.table import split_table
 from pairmark.datasets import simulate_confounded
-from pairmark.learners.fold import Features
+from pairmark.learners.final_rule import pair_rules
+from pairmark.learners.fold import Fold
 from pairmark.learners.ridge import Ridge
+from pairmark.learners.scaling import Scaling
 from pairmark.parallel import Workers
-from pairmark.rules.options import pair_options
-from pairmark.rules.training import Training
+from pairmark.specs.analyses import FitSpec
 
 COVARIATES = ["age", "sex"]
 LEAN = {"size_curve": False, "all_features": False, "n_jobs": 1}
@@ -111,8 +113,9 @@ def top_score_p_values(
     p_values = []
     for run in range(runs):
         X, y = simulate_confounded(kind, samples, random_state=run) if confounded else study(samples, 0, False, run)
-        cohort = prepare_cohort(X, y, covariates=COVARIATES)
-        p_values.append(permutation_p(Training(cohort, None, Workers()), pair_options(cohort, adjust=adjust), 39, run))
+        spec = FitSpec(covariates=COVARIATES)
+        cohort = prepare_cohort(X, y, spec)
+        p_values.append(any_signal(pair_rules(cohort, spec, adjust), Fold.whole(cohort, Workers(), run), 39).p_value)
     return np.array(p_values)
 
 
@@ -156,28 +159,56 @@ def cost_of_noise(samples: int, prevalence: float, size: int, runs: int) -> floa
     return float(np.mean(changes))
 
 
+def cost_of_a_useless_rule(runs: int, samples: int = 200) -> pd.Series:
+    """The change in held-out AUROC, in each analysis, when a vote on noise is stacked on strong covariates."""
+    changes = []
+    for run in range(runs):
+        X, y = simulate_confounded("gaussian", samples, random_state=run)
+        X.iloc[:, :-2] = np.random.default_rng(run).normal(size=(samples, X.shape[1] - 2))
+        design = {"covariates": COVARIATES, "n_jobs": 1}
+        compared = pm.compare(X, y, models=["ktsp+covariates"], adjust=["none"], repeats=1, **design)
+        found = pm.discover(X, y, repeats=1, draws=0, permutations=0, **design)
+        design |= {"learner": "ktsp", "draws": 1, "bootstraps": 0}
+        tested = pm.baseline(
+            X, y, panel=X.columns[:20], origin="independent", permutations=0, size_curve=False, **design
+        )
+        arms = tested.summary.query("metric == 'auroc'").set_index("arm")["estimate"]
+        swept = pm.sweep(X, pd.DataFrame({"y": y}), sizes=[20], **design).summary.iloc[0]
+        alone = compared.estimate("covariates", "none").estimate
+        changes.append(
+            {
+                "compare": compared.estimate("ktsp+covariates", "none").estimate - alone,
+                "discover": found.gain.estimate,
+                "baseline, a panel": arms["panel+covariates"] - arms["covariates"],
+                "baseline, all features": arms["all+covariates"] - arms["covariates"],
+                "sweep": swept["auroc_all"] - swept["auroc_covariates"],
+            }
+        )
+    return pd.DataFrame(changes).mean()
+
+
 def sharing_error(people: int, proteins: int, outcomes: int, checked: int) -> pd.Series:
     """How far AUROCs move because outcomes with their own exclusions share a covariance.
 
     Each checked outcome is run again as the only one with its people at risk, on the same split.
     """
     biobank = pm.datasets.simulate_biobank(people, proteins, outcomes, at_risk_varies=True)
-    values, _, covariates = split_table(biobank.X, biobank.demographics, None)
+    values, names, covariates = split_table(biobank.X, biobank.demographics, None)
     status = outcome_statuses(biobank.outcomes, biobank.X.index, None)[1]
     shared = max(sharing_groups(status >= 0, 0.8, proteins, exact=False), key=len)
     # From the outcome that excludes the most people, through the rest, to the rarest.
     places = np.argsort((status[shared] >= 0).sum(axis=1))[
         np.unique((np.linspace(0, 1, checked) ** 2 * (len(shared) - 1)).astype(int))
     ]
-    partition = deal(status == 1, None, 5, 0.2, np.random.default_rng(0))
+    partition = Sampling().stratify(status == 1, np.random.default_rng(0), holdout=0.2)
     groups = [shared, *([shared[place]] for place in places)]
-    features = Features(values, {"covariates": covariates.select(COVARIATES)})
-    job = Job(features, status, partition, groups, np.arange(proteins), Ridge(), 0, 0, Workers.create(None))
+    cohort = Cohort(Features(values, names), covariates.select(COVARIATES), Binary(status))
+    job = Job(cohort, Scaling(), partition, groups, np.arange(proteins), Ridge(True), 0, 0, Workers.create(FitSpec()))
     sizes = [ALL_FEATURES, *(size for size in (5, 50, 1000) if size < proteins)]
 
     def aurocs(group: int) -> np.ndarray:
         pieces = [Piece(group, 0, size, 0, 5, 0, len(groups[group])) for size in sizes]
-        return np.concatenate([tally.points[:, :, 0] for tally in job.workers.map(job.run, pieces)])
+        return np.concatenate([measured.points[:, :, 0] for measured in job.workers.map(job.run, pieces)])
 
     errors = np.abs(aurocs(0)[:, places] - np.hstack([aurocs(group) for group in range(1, len(groups))]))
     excluded = (status[shared][places] < 0).mean(axis=1).max()

@@ -10,12 +10,11 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, TypeVar
 
+import joblib
 from threadpoolctl import ThreadpoolController
 
 from pairmark.errors import InputError
-
-Progress = Callable[[str, int, int], None]
-"""Called with a step's name, the tasks done and the tasks in all."""
+from pairmark.specs.parts import Progress, RunSpec
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -30,13 +29,14 @@ class Workers:
     stop: threading.Event = field(default_factory=threading.Event)
 
     @classmethod
-    def create(cls, n_jobs: int | None, progress: Progress | None = None) -> "Workers":
-        """None means every CPU this process may use; negative numbers count back, as in scikit-learn."""
-        cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        if n_jobs == 0:
+    def create(cls, spec: RunSpec) -> "Workers":
+        """No number of jobs means every CPU this process may use; negative ones count back, as in scikit-learn."""
+        if spec.n_jobs == 0:
             raise InputError("The number of jobs cannot be 0. Leave it out to use every CPU.")
-        count = cpus if n_jobs is None else n_jobs if n_jobs > 0 else cpus + 1 + n_jobs
-        return cls(max(1, count), progress)
+        count = -1 if spec.n_jobs is None else spec.n_jobs
+        if count < 0:
+            count += joblib.cpu_count() + 1
+        return cls(max(1, count), spec.progress, spec.cancel or threading.Event())
 
     def serial(self) -> "Workers":
         """For use inside a task: one thread, which gives up when the outer run is interrupted."""
@@ -45,23 +45,24 @@ class Workers:
     def map(self, task: Callable[[Item], Answer], items: Iterable[Item], step: str = "") -> list[Answer]:
         """Every item's answer, in the items' order. A named `step` is reported as it goes."""
         waiting = deque(enumerate(items))
-        answers: list[Any] = [None] * len(waiting)
+        answers: dict[int, Answer] = {}
+        total = len(waiting)
         finished = count(1)
-        self.report(step, 0, len(answers))
+        self.report(step, 0, total)
 
         def work() -> None:
             try:
                 while (entry := _take(waiting)) is not None:
                     self.check_stop()
                     answers[entry[0]] = task(entry[1])
-                    self.report(step, next(finished), len(answers))
+                    self.report(step, next(finished), total)
             finally:
                 waiting.clear()
 
-        others = min(self.count, len(answers)) - 1
+        others = min(self.count, total) - 1
         if others < 1:
             work()
-            return answers
+            return list(answers.values())
         # The calling thread takes tasks too. Left waiting, it costs short jobs most of their second core.
         with ThreadPoolExecutor(others) as pool:
             try:
@@ -72,10 +73,10 @@ class Workers:
             except KeyboardInterrupt:
                 self.stop.set()
                 raise
-        return answers
+        return [answers[place] for place in range(total)]
 
     def check_stop(self) -> None:
-        """Give up if the run was interrupted. Long tasks call this as they go."""
+        """Give up if the run was interrupted or cancelled. Long tasks call this as they go."""
         if self.stop.is_set():
             raise CancelledError
 

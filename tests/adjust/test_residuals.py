@@ -5,8 +5,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.preprocessing import SplineTransformer
 
 import pairmark as pm
-from pairmark.adjust.weights import LIGHT_PENALTY, fit_risk_model
-from pairmark.cohort.outcome import as_outcome
+from pairmark.cohort.labels import as_outcome
+from pairmark.cohort.likelihood import LIGHT_PENALTY
 from validation import studies
 
 
@@ -90,7 +90,7 @@ def test_overlap_weights_equal_scikit_learns_logistic_model():
     basis = random.normal(size=(300, 3))
     y = (basis[:, 0] + random.logistic(size=300) > 1).astype(int)
     risks = LogisticRegression(C=1 / LIGHT_PENALTY, tol=1e-10).fit(basis, y).predict_proba(basis)[:, 1]
-    weights = fit_risk_model(basis, as_outcome(y)).weights
+    weights = as_outcome(y).risk_model(basis.T).weights
     assert np.allclose(2 * weights / np.abs(weights).sum(), (y - risks) / (1 - risks[y == 1]).sum(), atol=1e-7)
 
 

@@ -6,9 +6,8 @@ from scipy.stats import norm, rankdata
 from sklearn.metrics import roc_auc_score
 
 import pairmark as pm
-from pairmark.cohort.outcome import as_outcome
-from pairmark.cohort.splits import checked_partition
 from validation import studies
+from validation.splits import partitions
 
 BRIEF = {"origin": "independent", "draws": 39, "bootstraps": 100, "size_curve": False}
 
@@ -34,7 +33,7 @@ def test_every_arm_equals_a_naive_ridge_on_the_same_folds(features):
 
     def naive(columns, adjusted):
         values, known, aurocs = X[columns].to_numpy(), sex[:, None][:, :adjusted], []
-        for train, test in map(checked_partition(as_outcome(y), None, 5, None, 0).rows, range(5)):
+        for train, test in map(partitions(y)[0].rows, range(5)):
             found = oracle.ridge_scores(values[train], values[test], known[train], known[test], y[train])
             aurocs.append(roc_auc_score(y[test], found.round(12)))
         return np.mean(aurocs)

@@ -5,10 +5,9 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 import pairmark as pm
-from pairmark.cohort.outcome import as_outcome
-from pairmark.cohort.splits import checked_partition
 from pairmark.learners.methods import Forest
 from validation import studies
+from validation.splits import partitions
 
 COVARIATES = ["age", "sex"]
 
@@ -18,7 +17,7 @@ def test_each_fold_equals_an_estimator_fitted_on_its_training_rows_alone(adjust)
     X, y = pm.datasets.simulate_confounded("unlogged", 150, 25, planted=0.8)
     result = pm.compare(X, y, covariates=COVARIATES, models=["ktsp"], adjust=[adjust], repeats=2, filter_features=12)
     for row in result.folds.query("model == 'ktsp'").itertuples():
-        train, test = checked_partition(as_outcome(y), None, 5, None, 0, row.repeat - 1).rows(row.fold - 1)
+        train, test = partitions(y, 2)[row.repeat - 1].rows(row.fold - 1)
         model = pm.KTSPClassifier(covariates=COVARIATES, adjust=adjust, filter_features=12).fit(X.iloc[train], y[train])
         called = model.predict(X.iloc[test])
         assert row.auroc == pytest.approx(metrics.roc_auc_score(y[test], model.decision_function(X.iloc[test])))
@@ -34,7 +33,7 @@ def test_adjusted_auroc_weights_held_out_rows_by_the_training_rows_model():
         .folds.query("model == 'ktsp'")
         .iloc[0]
     )
-    train, test = checked_partition(as_outcome(y), None, 5, None, 0).rows(0)
+    train, test = partitions(y)[0].rows(0)
     scores = (
         pm.KTSPClassifier(covariates=["age"], adjust="none")
         .fit(X.iloc[train], y[train])

@@ -4,6 +4,7 @@ import pytest
 
 import pairmark as pm
 from pairmark.analyses import reproduce
+from pairmark.specs.requests import ReproduceRequest
 from validation import studies
 
 COVARIATES = ["age", "sex"]
@@ -31,7 +32,7 @@ def test_a_planted_pair_usually_passes_every_check():
     assert ((top["higher"] == "f0") & (top["lower"] == "f1")).mean() >= 0.8
     assert top["selected_in_folds"].mean() > 0.8
     assert list(results[0].pairs["adjustment"].unique()) == ["residual", "none", "center", "weight"]
-    calibration = pd.concat([result.calibration for result in results])
+    calibration = pd.concat([result.risks.table for result in results])
     assert (calibration["predicted"] - calibration["observed"]).abs().mean() < 0.045
 
 
@@ -113,7 +114,7 @@ def test_it_says_when_the_covariates_nearly_determine_the_outcome():
 
 
 def test_the_simulations_land_in_the_expected_ranges():
-    result = reproduce.pair_simulations(True, 0, 1, None)
+    result = reproduce.pair_simulations(ReproduceRequest(study="pair-simulations", quick=True, out=None))
     expected = [[0.58, 0.47, 0.69], [0.05, 0.00, 0.15], [0.38, 0.25, 0.51], [0.39, 0.27, 0.51]]
     assert np.allclose(result.summary[["estimate", "low", "high"]], expected, atol=0.025)
     trend = result.by_correlation.set_index(["pair", "values", "correlation"])["estimate"].sort_index()

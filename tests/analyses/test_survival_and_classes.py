@@ -37,7 +37,9 @@ def test_a_planted_prognostic_pair_is_recovered(confounded, least_power):
     assert np.mean([result.pairs.iloc[0][["higher", "lower"]].tolist() == ["f0", "f1"] for result in results]) >= 0.9
     assert np.mean([result.gain.low > 0 for result in results]) >= least_power
     assert np.mean([result.permutation_p == 0.05 for result in results]) >= 0.9
-    ratios = np.log(pd.concat([result.hazard_ratios.tail(1) for result in results])[["estimate", "low", "high"]])
+    ratios = np.log(
+        pd.concat([result.risk_groups.hazard_ratios.tail(1) for result in results])[["estimate", "low", "high"]]
+    )
     assert ratios["estimate"].mean() == pytest.approx(1.2, abs=0.1)
     assert ((ratios["low"] < 1.2) & (ratios["high"] > 1.2)).mean() >= 0.85
 
@@ -90,7 +92,7 @@ def test_validation_reports_c_and_which_pairs_kept_their_direction():
     result = pm.predict(model, X[200:], y[200:])
     expected = oracle.concordance(y["time"][200:], y["event"][200:], model.decision_function(X[200:]))
     assert result.summary["estimate"][0] == pytest.approx(expected)
-    assert result.log_rank_p < 0.01
+    assert result.risk_groups.log_rank_p < 0.01
     assert result.pairs["kept_direction"][0]
     changed = X[200:].rename(columns={"f0": "f1", "f1": "f0"}).drop(columns=model.pairs_["lower"][2])
     directions = pm.predict(model, changed, y[200:]).pairs["kept_direction"]

@@ -17,11 +17,10 @@ from sklearn.metrics import roc_auc_score
 
 import pairmark as pm
 from pairmark.analyses.sweep import pieces
-from pairmark.cohort.splits import deal
 from pairmark.evaluation.random_panels import random_panel
 from pairmark.measures.resampling import Resamples
-from pairmark.randomness import generator
 from validation import studies
+from validation.splits import sweep_partition
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 DESIGN = {"covariates": ["sex"], "sizes": [3, 10], "draws": 4, "bootstraps": 20}
@@ -43,8 +42,7 @@ def test_every_number_equals_a_naive_loop_over_outcomes(biobank, holdout):
     X, outcomes = biobank
     outcomes = outcomes.iloc[:, [outcomes.iloc[:, 1:9].sum().argmax() + 1, 0, 9]]
     result = pm.sweep(X, outcomes, holdout=holdout, folds=2, **DESIGN)
-    strata = np.vstack([outcomes.to_numpy().T == 1, outcomes.notna().any(axis=1)])
-    partition = deal(strata, None, 2, holdout, generator(0, "splits"))
+    partition = sweep_partition(outcomes, 2, holdout)
     counts = Resamples(partition.parts, None, 20, 0).counts(0)[:, :21]
     values, known = X.iloc[:, :30].to_numpy(), (X[["sex"]] == "male").to_numpy(float)
 

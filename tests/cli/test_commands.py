@@ -114,7 +114,7 @@ def test_baselines_options_reach_the_analysis(files, cli):
     cli(*BASELINE, "--panel", "f0", "--down", "f1", "--reference", "Smith=0.8", *others)
     settings = json.loads(Path("tested/run.json").read_text())["settings"]
     assert (settings["learner"], settings["external"]) == ("mean", True)
-    assert settings["covariate_sets"]["covariates (no age)"] == ["sex"]
+    assert settings["covariate_sets"]["no age"] == ["sex"]
     forest = [
         *BASELINE,
         "--panel",

@@ -4,22 +4,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pairmark as pm
-from pairmark.cohort.outcome import as_outcome
-from pairmark.cohort.splits import checked_partition, deal
-from pairmark.evaluation.permutation import Shuffler
+from pairmark.cohort.labels import as_outcome
+from pairmark.cohort.sampling import Sampling
 
 
 @given(sizes=st.lists(st.integers(5, 40), min_size=2, max_size=5), folds=st.integers(2, 5), seed=st.integers(0, 99))
 def test_every_class_and_the_whole_are_shared_out_evenly(sizes, folds, seed):
     y = np.repeat(np.arange(len(sizes)), sizes)
-    table = pd.crosstab(y, checked_partition(as_outcome(y), None, folds, None, seed).parts)
+    table = pd.crosstab(y, Sampling().partitions(as_outcome(y), folds, seed)[0].parts)
     assert np.ptp(table.to_numpy(), axis=1).max() <= 1
     assert np.ptp(table.sum()) <= 1
 
 
 def test_subjects_stay_together_and_a_holdout_has_its_share():
     subjects = np.repeat(np.arange(100), 3)
-    parts = checked_partition(as_outcome(subjects < 30), subjects, 5, 0.2, 0).parts
+    parts = Sampling(subjects).partitions(as_outcome(subjects < 30), 5, 0, holdout=0.2)[0].parts
     assert (pd.Series(parts).groupby(subjects).nunique() == 1).all()
     assert ((parts == 0) & (subjects < 30)).sum() == 18
     assert (parts == 0).sum() == 60
@@ -29,15 +28,15 @@ def test_many_overlapping_outcomes_all_get_cases_in_every_fold():
     random = np.random.default_rng(0)
     members = random.random((200, 5000)) < np.geomspace(0.002, 0.4, 200)[:, None]
     members = members[members.sum(axis=1) >= 10]
-    parts = deal(members, None, 5, None, random).parts
+    parts = Sampling().stratify(members, random, 5).parts
     assert all(members[:, parts == part].any(axis=1).all() for part in range(5))
 
 
 def test_shuffles_move_whole_subjects_within_their_block():
     subjects = np.repeat(np.arange(40), 2)
     codes = np.r_[subjects[:60] % 2, np.tile([0, 1], 10)]
-    shuffler, halves = Shuffler(as_outcome(codes), subjects), subjects // 15
-    donors = shuffler.donors(shuffler.blocks_of(halves), np.random.default_rng(0))
+    halves = subjects // 15
+    donors = Sampling(subjects).shuffler(as_outcome(codes), halves).donors(np.random.default_rng(0))
     assert np.array_equal(halves[donors], halves)
     assert np.array_equal(codes[donors][:60:2], codes[donors][1:60:2])
     assert np.array_equal(subjects[donors][60:], subjects[60:])

@@ -3,11 +3,8 @@ import pandas as pd
 import pytest
 
 import pairmark as pm
-from pairmark.cohort.likelihood import Cox
-from pairmark.cohort.outcome import as_outcome
-from pairmark.evaluation.time_to_event import cox_coefficients, kaplan_meier, log_rank
-from pairmark.measures.concordance import concordance
-from pairmark.rules.selection import score_statistic
+from pairmark.cohort.labels import as_outcome
+from pairmark.evaluation.risk_groups import cox_coefficients, kaplan_meier, log_rank
 
 
 @pytest.mark.parametrize("feature", ["tau", "MMP10", "IL_7"])
@@ -35,15 +32,13 @@ def test_survival_statistics_equal_rs(shared, references, cohort, unit):
     outcome = as_outcome(
         pm.survival(table["t.dmfs"] if unit == "days" else np.ceil(table["t.dmfs"] / 365), table["e.dmfs"])
     )
-    columns, cox = table[["age", "grade", "gene"]].to_numpy(), Cox(outcome.time, outcome.codes == 1)
-    coefficients, variances = cox_coefficients(outcome, columns)
+    columns, cox = table[["age", "grade", "gene"]].to_numpy(), outcome.likelihood()
+    coefficients, variances = cox_coefficients(outcome, columns.T)
     assert np.allclose([coefficients, variances], [expected["coefficients"], expected["variances"]], rtol=1e-6)
     assert np.allclose(cox.evaluate((columns @ coefficients)[None])[1][0, :20], expected["residuals"], atol=1e-6)
-    assert concordance(outcome, columns[:, 1]) == pytest.approx(expected["c_index"])
+    assert outcome.rank(columns.T[1:2])[0] == pytest.approx(expected["c_index"])
     assert log_rank(outcome, columns[:, 1] == 3)[0] == pytest.approx(expected["log_rank"])
-    assert score_statistic(columns[:, 2:], cox, columns[:, :0], np.zeros(len(table)))[0] ** 2 == pytest.approx(
+    assert cox.score_test(columns.T[2:], columns.T[:0], np.zeros(len(table)))[0] ** 2 == pytest.approx(
         expected["score_test"]
     )
-    assert np.allclose(
-        kaplan_meier(outcome, np.ones(len(table), bool)).iloc[-1][["survival", "low"]], expected["survival"]
-    )
+    assert np.allclose(kaplan_meier(outcome).iloc[-1][["survival", "low"]], expected["survival"])

@@ -73,6 +73,8 @@ def test_net_benefit_equals_its_definition(repeats):
 
 
 def test_the_benefit_of_treating_everyone_falls_to_zero_at_the_prevalence(samples):
-    table = pm.discover(samples.filter(regex=r"^f\d"), samples["case"], repeats=1, draws=0, permutations=0).net_benefit
+    table = pm.discover(
+        samples.filter(regex=r"^f\d"), samples["case"], repeats=1, draws=0, permutations=0
+    ).risks.net_benefit
     assert table["threshold"].tolist() == pytest.approx(THRESHOLDS)
     assert table["Treat everyone"].tolist() == pytest.approx((samples["case"].mean() - THRESHOLDS) / (1 - THRESHOLDS))

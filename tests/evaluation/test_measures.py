@@ -3,12 +3,14 @@ import oracle
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import chisquare, false_discovery_control
+from scipy.stats import chisquare
 from sklearn import metrics
 
-from pairmark.evaluation.intervals import from_folds, q_values
-from pairmark.evaluation.measures import from_confusion, resampled_measures
+from pairmark.cohort.binary import Binary
+from pairmark.evaluation.intervals import from_folds
+from pairmark.evaluation.null_tests import NullTest, q_values
 from pairmark.measures.concordance import resampled_concordance
+from pairmark.measures.named import from_confusion
 from pairmark.measures.ranking import aurocs, youden_thresholds
 from pairmark.measures.resampling import Resamples
 
@@ -34,7 +36,7 @@ def test_resampled_measures_equal_scikit_learn_on_the_same_resamples(precision, 
     status[5:8] = -1
     counts = Resamples(np.zeros(samples, int), None, 127, seed).counts(0)
     threshold = np.sort(scores)[samples // 2]
-    found = resampled_measures(scores[None, None], status[None], None, counts, np.array([[threshold]]))
+    found = Binary(status[None]).resampled(scores[None, None], counts, np.array([[threshold]]))
     for lane in (0, 127):
         rows = np.repeat(np.arange(samples), counts[:, lane] * (status >= 0))
         y, own = status[rows], scores[rows]
@@ -51,7 +53,7 @@ def test_resampled_sums_do_not_overflow_16_bits():
     status = (np.arange(150_000) % 1000 == 0).astype(np.int8)
     scores = (np.random.default_rng(0).random(len(status)) < 0.1 + 0.3 * status).astype(float)
     counts = Resamples(np.zeros(len(status), int), None, 1, 0).counts(0)
-    found = resampled_measures(scores[None, None], status[None], None, counts, None)["auroc"][0, 0, 1]
+    found = Binary(status[None]).resampled(scores[None, None], counts, None)["auroc"][0, 0, 1]
     assert found == pytest.approx(metrics.roc_auc_score(status, scores, sample_weight=counts[:, 1]))
 
 
@@ -97,6 +99,13 @@ def test_a_perfect_score_on_few_samples_has_a_wide_interval():
     assert few.low < 0.8 < 0.99 < many.low < few.high == 1
 
 
-def test_q_values_equal_scipy():
-    p = np.random.default_rng(0).random(50) ** 3
-    assert np.allclose(q_values(np.r_[p, np.nan]), np.r_[false_discovery_control(p), np.nan], equal_nan=True)
+def test_q_values_pass_over_undefined_p_values():
+    assert np.allclose(q_values(np.array([0.04, np.nan, 0.01, 0.03])), [0.04, np.nan, 0.03, 0.04], equal_nan=True)
+
+
+@pytest.mark.parametrize("least", [0, 39, 199])
+def test_a_sequential_p_value_is_valid_wherever_it_stops(least):
+    values = np.random.default_rng(0).random((4000, 200))
+    p_values = np.array([NullTest(row[0], row[1:], least).p_value for row in values])
+    for level in (0.01, 0.05, 0.25):
+        assert (p_values <= level).mean() == pytest.approx(level, abs=3.5 * np.sqrt(level / 4000))

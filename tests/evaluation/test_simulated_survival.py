@@ -9,7 +9,6 @@ from scipy.stats import chi2, norm
 
 import pairmark as pm
 from pairmark.cohort.likelihood import Cox
-from pairmark.rules.selection import score_statistic
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +36,7 @@ def test_the_cohort_tells_efrons_ties_from_breslows(expected):
 
 @pytest.mark.parametrize(("fit", "given_covariates"), [("pair_alone", False), ("pair_given_covariates", True)])
 def test_hazard_ratios_and_their_intervals_equal_rs(rule_and_validation, expected, fit, given_covariates):
-    ratios = rule_and_validation[1].hazard_ratios.set_index(["exposure", "given_covariates"])
+    ratios = rule_and_validation[1].risk_groups.hazard_ratios.set_index(["exposure", "given_covariates"])
     found = ratios.loc[("higher against lower risk", given_covariates), ["low", "estimate", "high"]]
     coefficient, variance = (np.ravel(expected[fit][name])[0] for name in ("coefficients", "variances"))
     bounds = norm.ppf([0.025, 0.5, 0.975], coefficient, np.sqrt(variance))
@@ -65,14 +64,14 @@ def test_a_pairs_score_weights_its_votes_by_rs_martingale_residuals(people, rule
 
 @pytest.mark.parametrize("group", ["lower risk", "higher risk"])
 def test_the_whole_kaplan_meier_curve_equals_rs(rule_and_validation, expected, group):
-    curves = rule_and_validation[1].survival_curves
+    curves = rule_and_validation[1].risk_groups.curves
     for column in ("time", "at_risk", "events", "survival", "low", "high"):
         found = curves.loc[curves["group"] == group, column].tolist()
         assert found == pytest.approx(expected["kaplan_meier"][group][column], rel=1e-6), column
 
 
 def test_the_log_rank_test_equals_rs(rule_and_validation, expected):
-    p = rule_and_validation[1].log_rank_p
+    p = rule_and_validation[1].risk_groups.log_rank_p
     assert {"statistic": chi2.isf(p, 1), "p": p} == pytest.approx(expected["log_rank"])
 
 
@@ -85,6 +84,6 @@ def test_harrells_c_equals_rs_with_tied_times_and_scores(people, rule_and_valida
 def test_the_score_test_equals_rs_alone_and_given_a_covariate(people, expected):
     cox = Cox(people["time"].to_numpy(float), people["event"].to_numpy(bool))
     age, grade = (people[[name]].to_numpy(float) for name in ("age", "grade"))
-    alone = score_statistic(grade, cox, age[:, :0], np.zeros(len(people)))[0]
-    given_age = score_statistic(grade, cox, age, expected["age_coefficient"] * age[:, 0])[0]
+    alone = cox.score_test(grade.T, age.T[:0], np.zeros(len(people)))[0]
+    given_age = cox.score_test(grade.T, age.T, expected["age_coefficient"] * age[:, 0])[0]
     assert [alone, given_age] == pytest.approx(np.sqrt([expected["score_test"], expected["score_test_given_age"]]))

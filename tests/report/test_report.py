@@ -12,6 +12,7 @@ import pairmark as pm
 from pairmark.analyses import reproduce
 from pairmark.report.page import report_files
 from pairmark.report.tables import csv_bytes
+from pairmark.specs.requests import ReproduceRequest
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -50,7 +51,7 @@ def results():
             X, y, panel={name: [name] for name in HOSTILE}, origin="independent", covariates=covariates, draws=9
         ),
         "sweep": pm.sweep(X, outcomes.add_prefix("y"), covariates=covariates, sizes=[2, 5], draws=2, holdout=0.3),
-        "simulations": reproduce.pair_simulations(True, 0, 1, None),
+        "simulations": reproduce.pair_simulations(ReproduceRequest(study="pair-simulations", quick=True, out=None)),
     }
 
 
@@ -112,7 +113,7 @@ def test_the_same_result_gives_the_same_bytes_whatever_the_users_style(saved, re
     import matplotlib as mpl
 
     with mpl.rc_context({"font.size": 30, "text.usetex": True}):
-        again = report_files(results["baseline"])
+        again = report_files(results["baseline"].page())
     assert all((saved["baseline"].parent / name).read_bytes() == content for name, content in again.items())
 
 

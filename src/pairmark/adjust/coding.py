@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pairmark.arrays import Floats
 from pairmark.cohort.covariates import Covariates
 from pairmark.errors import InputError
 from pairmark.names import examples, match_names
@@ -25,7 +26,7 @@ class Numeric:
     def width(self) -> int:
         return 1 if self.knots is None else 3
 
-    def columns(self, values: np.ndarray, levels: tuple[str, ...] | None) -> np.ndarray:
+    def columns(self, values: Floats, levels: tuple[str, ...] | None) -> Floats:
         if levels:
             raise InputError(f"The covariate {self.name!r} must be a number, but holds {examples(levels, 3)}.")
         standard = (values - self.mean) / self.scale
@@ -49,7 +50,7 @@ class Category:
     def width(self) -> int:
         return len(self.levels)
 
-    def columns(self, values: np.ndarray, levels: tuple[str, ...] | None) -> np.ndarray:
+    def columns(self, values: Floats, levels: tuple[str, ...] | None) -> Floats:
         known = match_names(levels or (), self.levels)
         coding = np.full((len(levels or ()) + 1, self.width), np.nan)
         for code, level in enumerate(levels or ()):
@@ -61,7 +62,7 @@ class Category:
 Term = Numeric | Category
 
 
-def code_covariates(terms: tuple[Term, ...], covariates: Covariates) -> np.ndarray:
+def code_covariates(terms: tuple[Term, ...], covariates: Covariates) -> Floats:
     """The terms' columns side by side, for covariates in the terms' order."""
     blocks = [t.columns(v, levels) for t, v, levels in zip(terms, covariates.values.T, covariates.levels)]
     return np.concatenate([np.empty((len(covariates.values), 0)), *blocks], axis=1)
@@ -84,22 +85,22 @@ class Coding:
     """The coded covariates of some training rows, and a basis of them with no redundant column."""
 
     terms: tuple[Term, ...]
-    centre: np.ndarray
-    whitening: np.ndarray
+    centre: Floats
+    whitening: Floats
 
     @property
     def rank(self) -> int:
         return int(self.whitening.shape[1])
 
-    def matrix(self, covariates: Covariates) -> np.ndarray:
+    def matrix(self, covariates: Covariates) -> Floats:
         """Coded covariates. A level that only a held-out row has is given the training rows' average."""
         coded = code_covariates(self.terms, covariates)
         return np.where(np.isnan(coded), self.centre, coded)
 
-    def basis(self, matrix: np.ndarray) -> np.ndarray:
+    def basis(self, matrix: Floats) -> Floats:
         """Columns that on the training rows have mean 0, variance 1 and no correlation."""
         # Not BLAS, whose rounding depends on a row's position: equal covariates must give equal scores.
-        return np.einsum("sc,cb->sb", matrix - self.centre, self.whitening)
+        return np.asarray(np.einsum("sc,cb->sb", matrix - self.centre, self.whitening))
 
 
 def fit_coding(covariates: Covariates, splines: bool = True) -> Coding:
@@ -125,7 +126,7 @@ def fit_coding(covariates: Covariates, splines: bool = True) -> Coding:
     return Coding(terms, centre, directions[independent].T * (np.sqrt(samples) / singular[independent]))
 
 
-def _fit_term(name: str, values: np.ndarray, levels: tuple[str, ...] | None, splines: bool) -> Term:
+def _fit_term(name: str, values: Floats, levels: tuple[str, ...] | None, splines: bool) -> Term:
     ordered = np.sort(values)
     distinct = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
     if levels is not None:
@@ -133,7 +134,7 @@ def _fit_term(name: str, values: np.ndarray, levels: tuple[str, ...] | None, spl
             raise InputError(
                 f"The covariate {name!r} has {len(distinct):,} levels among {len(values):,} samples, so it "
                 "looks like an identifier, a date or a number stored as text. Make it numeric, merge its "
-                "levels, or if it identifies people, give it as --subject."
+                "levels, or if it identifies people, give it as the subject."
             )
         return Category(name, tuple(levels[int(code)] for code in distinct))
     if len(distinct) == 1:

@@ -1,31 +1,34 @@
 """The two papers' analyses, on simulated data: their own cohorts are not public."""
 
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from pairmark.adjust.coding import fit_coding
 from pairmark.adjust.residuals import fit_residuals
-from pairmark.adjust.weights import unadjusted_weights
-from pairmark.analyses.baseline import baseline
+from pairmark.analyses.baseline.analysis import baseline
 from pairmark.analyses.discover import discover
-from pairmark.analyses.sweep import sweep
+from pairmark.analyses.sweep.analysis import sweep
+from pairmark.arrays import Floats, Ints
+from pairmark.cohort.binary import classes_of
 from pairmark.cohort.covariates import Covariates
-from pairmark.cohort.outcome import Outcome
 from pairmark.cohort.table import without_columns
-from pairmark.datasets import KIDNEY_COVARIATES, simulate_biobank, simulate_kidney_cohort, simulate_two_pairs
+from pairmark.datasets import KIDNEY_COVARIATES, Biobank, simulate_biobank, simulate_kidney_cohort, simulate_two_pairs
+from pairmark.learners.final_rule import pair_scores
 from pairmark.parallel import Workers
+from pairmark.plot.subjects import PairView
 from pairmark.randomness import generator
-from pairmark.results.discovery import Discovery, PairView
+from pairmark.results.discovery import Discovery
 from pairmark.results.reproduction import CaseStudies, PairSimulations
 from pairmark.results.sweep import Sweep
 from pairmark.scan.ranks import rank_samples
+from pairmark.specs.analyses import BaselineSpec, DiscoverSpec, SweepSpec
+from pairmark.specs.requests import ReproduceRequest
 
 _PAIR_SCORES = [("X1, X2", "raw"), ("X1, X2", "residual"), ("X3, X4", "raw"), ("X3, X4", "residual")]
 _PAPER_SCORES = [0.64, 0.07, 0.38, 0.33]
-_CASE_STUDIES: dict[str, dict[str, Any]] = {
+_CASE_STUDIES: dict[str, dict[str, object]] = {
     "dementia": {
         "covariates": ["age", "sex", "apoe4", "education"],
         "covariate_sets": {"no age": ["sex", "apoe4", "education"]},
@@ -33,23 +36,22 @@ _CASE_STUDIES: dict[str, dict[str, Any]] = {
     },
     "hip fracture": {"covariates": ["sex", "site", "ethnicity"], "reference": {"Austin, real model": 0.765}},
 }
-_QUICK_BIOBANK: dict[str, Any] = {"people": 4000, "proteins": 200}
 
 
-def _two_pair_run(correlation: float, seed: int) -> tuple[list[float], list[np.ndarray], np.ndarray]:
+def _two_pair_run(correlation: float, seed: int) -> tuple[list[float], list[Floats], Ints]:
     """The four scores of `_PAIR_SCORES`, the values behind each, and the outcome."""
     table, outcome = simulate_two_pairs(correlation=correlation, random_state=seed)
     raw, covariates = np.hsplit(table.to_numpy(dtype=float), [4])
     coded = Covariates(("Z",), covariates, (None,))
-    design = fit_coding(coded, splines=False)
-    residuals = fit_residuals(raw, design, design.matrix(coded), guards=False)[1]
+    coding = fit_coding(coded, splines=False)
+    residuals = fit_residuals(raw, coding, coding.matrix(coded), guards=False)[1]
     values = [raw[:, :2], residuals[:, :2], raw[:, 2:], residuals[:, 2:]]
-    weights = unadjusted_weights(Outcome(outcome, (0, 1)))
+    weights = classes_of(outcome, (0, 1)).plain_weights()
     votes = rank_samples(np.hstack(values), Workers()).votes(np.arange(0, 8, 2), np.arange(1, 8, 2))
-    return (np.abs(weights @ votes) / np.abs(weights).sum()).tolist(), values, outcome
+    return np.abs(pair_scores(votes, weights)).tolist(), values, outcome
 
 
-def _two_pair_summary(correlation: float, seeds: np.ndarray) -> pd.DataFrame:
+def _two_pair_summary(correlation: float, seeds: Ints) -> pd.DataFrame:
     scores = np.array([_two_pair_run(correlation, seed)[0] for seed in seeds.tolist()])
     low, high = np.percentile(scores, [2.5, 97.5], axis=0)
     return pd.DataFrame(_PAIR_SCORES, columns=["pair", "values"]).assign(
@@ -57,83 +59,63 @@ def _two_pair_summary(correlation: float, seeds: np.ndarray) -> pd.DataFrame:
     )
 
 
-def pair_simulations(quick: bool, random_state: int, n_jobs: int | None, progress: Any) -> PairSimulations:
+def pair_simulations(request: ReproduceRequest) -> PairSimulations:
     """Both of the pair paper's simulation studies."""
-    runs, each = (400, 4) if quick else (2000, 40)
+    runs, each = (400, 4) if request.quick else (2000, 40)
     grid = np.linspace(-1, 1, 201).round(2)
-    seeds = generator(random_state, "runs").integers(2**62, size=runs + each * len(grid))
-    second = Workers(1, progress).map(
+    seeds = generator(request.random_state, "runs").integers(2**62, size=runs + each * len(grid))
+    second = replace(Workers.create(request), count=1).map(
         lambda item: _two_pair_summary(*item).assign(correlation=item[0]),
         zip(grid, seeds[runs:].reshape(-1, each)),
         "Simulating",
     )
     scores, values, outcome = _two_pair_run(0.0, int(seeds[0]))
     views = {
-        f"{pair}, {kind}": PairView(f"{kind}: score {score:.2f}", pair[:2], pair[-2:], own, outcome, ("Y = 0", "Y = 1"))
-        for (pair, kind), score, own in zip(_PAIR_SCORES, scores, values)
+        f"{pair}, {kind}": PairView(
+            f"{kind}: score {score:.2f}", pair[:2], pair[-2:], shown, outcome, ("Y = 0", "Y = 1")
+        )
+        for (pair, kind), score, shown in zip(_PAIR_SCORES, scores, values)
     }
     return PairSimulations(
-        settings={"runs": runs, "runs_per_correlation": each, "seed": random_state},
+        settings={"runs": runs, "runs_per_correlation": each, "seed": request.random_state},
+        runs=runs,
+        runs_per_correlation=each,
         summary=_two_pair_summary(0.0, seeds[:runs]).assign(paper=_PAPER_SCORES),
         by_correlation=pd.concat(second, ignore_index=True),
         views=views,
     )
 
 
-def pair_cohort(quick: bool, repeats: int | None, random_state: int, **run: Any) -> Discovery:
-    """The pair paper's application, with LASSO and the forest unless `quick`."""
-    X, y = simulate_kidney_cohort(random_state)
-    labels = y.map({True: "advanced", False: "early"})
-    compared = [] if quick else ["lasso", "forest"]
-    return discover(
-        X,
-        labels,
-        case="advanced",
-        covariates=KIDNEY_COVARIATES,
-        compare=compared,
-        repeats=repeats,
-        random_state=random_state,
-        **run,
-    )
+def pair_cohort(request: ReproduceRequest) -> Discovery:
+    """The pair paper's application, with LASSO and the forest unless it is to be quick."""
+    X, y = simulate_kidney_cohort(request.random_state)
+    compared = [] if request.quick else ["lasso", "forest"]
+    spec = request.part(DiscoverSpec, case="advanced", covariates=KIDNEY_COVARIATES, compare=compared)
+    return discover(X, y.map({True: "advanced", False: "early"}), spec)
 
 
-def case_studies(quick: bool, learner: str, random_state: int, **run: Any) -> CaseStudies:
+def case_studies(request: ReproduceRequest) -> CaseStudies:
     """The baseline paper's Tables 1 and 2: an 80/20 split, 100 random panels and 10,000 bootstraps."""
-    biobank = simulate_biobank(**(_QUICK_BIOBANK if quick else {}), outcomes=1, random_state=random_state)
-    studies = {}
-    for name, design in _CASE_STUDIES.items():
-        X = without_columns(biobank.X, set(biobank.demographics) - set(design["covariates"]))
-        studies[name] = baseline(
-            X,
-            biobank.case_studies[name],
-            panel=biobank.panels[name],
-            origin="independent",
-            holdout=0.2,
-            draws=100,
-            bootstraps=200 if quick else 10_000,
-            learner=learner,
-            random_state=random_state,
-            **design,
-            **run,
-        )
-    return CaseStudies(settings={"seed": random_state, **{n: s.settings for n, s in studies.items()}}, studies=studies)
+    biobank, studies = _biobank(request, outcomes=1), {}
+    design = {"origin": "independent", "holdout": 0.2, "draws": 100, "bootstraps": 200 if request.quick else 10_000}
+    for name, options in _CASE_STUDIES.items():
+        spec = request.part(BaselineSpec, panel=biobank.panels[name], **design, **options)
+        X = without_columns(biobank.X, set(biobank.demographics) - set(spec.covariates))
+        studies[name] = baseline(X, biobank.case_studies[name], spec)
+    settings = {name: study.settings for name, study in studies.items()}
+    return CaseStudies(settings={"seed": request.random_state, **settings}, studies=studies)
 
 
-def outcome_sweep(quick: bool, learner: str, out: Path, random_state: int, **run: Any) -> Sweep:
+def outcome_sweep(request: ReproduceRequest) -> Sweep:
     """The baseline paper's sweep: 607 outcomes, five sizes, 100 draws and 100 bootstraps of a 20% test set."""
-    biobank = simulate_biobank(
-        **(_QUICK_BIOBANK if quick else {}), outcomes=40 if quick else 607, random_state=random_state
-    )
-    result: Sweep = sweep(
-        without_columns(biobank.X, set(biobank.demographics) - {"age", "sex"}),
-        biobank.outcomes,
-        covariates=["age", "sex"],
-        draws=10 if quick else 100,
-        holdout=0.2,
-        learner=learner,
-        out=out,
-        report=False,
-        random_state=random_state,
-        **run,
-    )
+    biobank = _biobank(request, outcomes=40 if request.quick else 607)
+    spec = request.part(SweepSpec, covariates=["age", "sex"], draws=10 if request.quick else 100, holdout=0.2)
+    result = sweep(without_columns(biobank.X, set(biobank.demographics) - {"age", "sex"}), biobank.outcomes, spec)
+    assert isinstance(result, Sweep)
     return result
+
+
+def _biobank(request: ReproduceRequest, outcomes: int) -> Biobank:
+    if request.quick:
+        return simulate_biobank(4000, 200, outcomes, random_state=request.random_state)
+    return simulate_biobank(outcomes=outcomes, random_state=request.random_state)

@@ -1,13 +1,17 @@
 """Progress on standard error, and results on standard output. Names are printed as they are."""
 
 import sys
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
-from cyclopts import Parameter
 from rich.console import Console
 
+from pairmark.names import examples
+
 if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
     from pairmark.results.base import Result
 
 
@@ -32,11 +36,8 @@ class Terminal:
 
     def __init__(self, command: str) -> None:
         self.command = command
-        self.credit = ""
-        """Whose data the command runs on, for its reports."""
         self._out, self._errors = _console(), _console(stderr=True)
-        self._bars: Any = None
-        self._task: Any = None
+        self._bar: tuple[Progress, TaskID] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -45,9 +46,9 @@ class Terminal:
         self._clear()
 
     def _clear(self) -> None:
-        if self._bars is not None:
-            self._bars.stop()
-            self._bars = None
+        if self._bar is not None:
+            self._bar[0].stop()
+            self._bar = None
 
     def progress(self, step: str, done: int, total: int) -> None:
         """A bar on a terminal. In a log, one line per step, and per tenth of a long one."""
@@ -55,16 +56,17 @@ class Terminal:
             if not done or (total >= 200 and step == "Sweeping" and done * 10 // total > (done - 1) * 10 // total):
                 self._errors.print(f"{step}: {done:,} of {total:,}" if done else f"{step}...")
             return
-        if self._bars is None:
+        if self._bar is None:
             from rich.progress import Progress
 
-            self._bars = Progress(console=self._errors, transient=True)
-            self._task = self._bars.add_task(step)
-            self._bars.start()
+            bars = Progress(console=self._errors, transient=True)
+            self._bar = bars, bars.add_task(step)
+            bars.start()
+        bars, task = self._bar
         if done:
-            self._bars.update(self._task, completed=done)
+            bars.update(task, completed=done)
         else:
-            self._bars.reset(self._task, total=total, description=step)
+            bars.reset(task, total=total, description=step)
 
     def say(self, text: object = "", style: str = "") -> None:
         self._clear()
@@ -76,10 +78,10 @@ class Terminal:
         for row in cells:
             self.say("  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
 
-    def findings(self, result: "Result") -> None:
-        """The answers, then whatever undermines them, then what was left out."""
-        from pairmark.names import examples
-
+    def show(self, result: "Result", folder: Path, details: Callable[[], None] = lambda: None) -> None:
+        """The title and any details, the answers, whatever undermines them, and what was left out."""
+        self.say(result.title, "bold underline")
+        details()
         for finding in result.findings():
             self.say(f"{finding.question} {finding.verdict + '.' if finding.verdict else ''}".rstrip(), "bold")
             self.say(f"  {finding.answer}")
@@ -90,7 +92,4 @@ class Terminal:
             self.say(f"Left out {entry.count:,} {entry.what}: {entry.reason}{which}.", "dim")
         for note in result.notes:
             self.say(note, "dim")
-
-
-Shown = Annotated[Terminal, Parameter(parse=False)]
-"""The parameter through which a command is given its terminal."""
+        self.say(f"Report: {folder / 'report.html'}", "bold")

@@ -1,106 +1,141 @@
 """The samples that an analysis can use, and the record of those it cannot."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
+from pairmark.arrays import Bools, Floats, Ints
+from pairmark.cohort.binary import SeveralClasses, classes_of
 from pairmark.cohort.covariates import Covariates
-from pairmark.cohort.outcome import Outcome, align, as_outcome, is_self_evident
+from pairmark.cohort.labels import align, as_outcome, is_self_evident
+from pairmark.cohort.outcome import Outcome
+from pairmark.cohort.sampling import Sampling
 from pairmark.cohort.table import as_table, find_columns, split_table, without_columns
+from pairmark.cohort.time_to_event import Survival
 from pairmark.errors import InputError
+from pairmark.memo import Memo
 from pairmark.names import examples
 from pairmark.omissions import LeftOut
-from pairmark.settings import as_list
+from pairmark.specs.option import Spec, as_list
+from pairmark.specs.parts import ClassSpec, CovariateSpec, DesignSpec, SubjectSpec
+
+_SINGLE_PRECISION_FROM = 2 * 10**7
+
+
+@dataclass(frozen=True)
+class Features:
+    values: Floats
+    """Samples x features. NaN is missing, and -inf is a non-detect."""
+    names: list[str]
+    memo: Memo = field(default_factory=Memo)
+    """What depends on each sample's own values alone, and so can serve every fold."""
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def name_ranks(self) -> Ints:
+        """Each feature's place in order of name, which is the last tie-break between pairs."""
+        return np.argsort(sorted(range(len(self)), key=self.names.__getitem__))
+
+    @property
+    def is_large(self) -> bool:
+        return self.values.size >= _SINGLE_PRECISION_FROM
+
+    @property
+    def precision(self) -> type[np.floating]:
+        """Single precision halves the time and memory of a biobank, and is too fine to move an AUROC there."""
+        return np.float32 if self.is_large else np.float64
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """Aligned arrays, one row per sample. `subjects` and `sites` are integer codes, where given."""
+    """Aligned arrays, one row per sample."""
 
-    values: np.ndarray
-    features: list[str]
+    features: Features
     covariates: Covariates
     outcome: Outcome
-    subjects: np.ndarray | None = None
-    sites: pd.Categorical | None = None
+    sampling: Sampling = field(default_factory=Sampling)
     left_out: tuple[LeftOut, ...] = ()
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.features.values)
 
-    @cached_property
-    def by_name(self) -> np.ndarray:
-        """The features' columns in order of name, which is the last tie-break between pairs."""
-        return np.array(sorted(range(len(self.features)), key=self.features.__getitem__), dtype=np.intp)
+
+@dataclass(frozen=True)
+class DesignLabels:
+    """The labels that describe a study's design, by their role."""
+
+    by_role: dict[str, NDArray[np.generic]]
+
+    @classmethod
+    def pop(cls, table: pd.DataFrame, spec: Spec) -> tuple[pd.DataFrame, "DesignLabels"]:
+        """Read the spec's labels. A column of the table that holds some is then not a feature."""
+        given = {
+            "subject": spec.groups if isinstance(spec, SubjectSpec) else None,
+            "site": spec.sites if isinstance(spec, DesignSpec) else None,
+        }
+        covariates = find_columns(table, spec.covariates, "covariate") if isinstance(spec, CovariateSpec) else []
+        by_role, columns = {}, set()
+        for role, labels in given.items():
+            if isinstance(labels, str):
+                (name,) = find_columns(table, labels, "column")
+                by_role[role] = table[name].to_numpy()
+                columns.add(name)
+            elif labels is not None:
+                by_role[role] = np.asarray(align(labels, table.index, f"The {role}s"))
+        return without_columns(table, columns.difference(covariates)) if columns else table, cls(by_role)
+
+    def lacking(self, covariates: Covariates) -> dict[str, Bools]:
+        """For each covariate and label, the samples that lack it."""
+        lacking = {f"no value for {name}": np.isnan(c) for name, c in zip(covariates.names, covariates.values.T)}
+        return lacking | {f"no {role}": pd.isna(labels) for role, labels in self.by_role.items()}
+
+    def sampling(self, rows: Bools | slice, is_test: Bools | None = None) -> Sampling:
+        subjects = sites = None
+        site_names: tuple[str, ...] = ()
+        if "subject" in self.by_role:
+            subjects = pd.factorize(self.by_role["subject"][rows], use_na_sentinel=False)[0]
+        if "site" in self.by_role:
+            sites, names = pd.factorize(self.by_role["site"][rows], sort=True)
+            site_names = tuple(map(str, names))
+        return Sampling(subjects, sites, site_names, None if is_test is None else is_test[rows])
 
 
 def prepare_cohort(
-    X: Any,
-    y: Any,
-    *,
-    covariates: Any = None,
-    categorical: Any = None,
-    groups: Any = None,
-    sites: Any = None,
-    case: Any = None,
-    control: Any = None,
-    smallest_class: int = 2,
+    X: ArrayLike, y: ArrayLike | None, spec: CovariateSpec, *, is_test: Bools | None = None, smallest_class: int = 2
 ) -> Cohort:
-    """Check and align the inputs, leaving out samples that lack an outcome, a covariate or a group."""
-    table = as_table(X)
+    """Check and align the inputs, leaving out samples that lack an outcome, a covariate or a label of the design."""
     if y is None:
         raise InputError("An outcome is needed, but y is None.")
-    table, subject_labels = pop_labels(table, groups, "The subjects", covariates)
-    table, site_labels = pop_labels(table, sites, "The sites", covariates)
+    classes = spec if isinstance(spec, ClassSpec) else ClassSpec()
+    table = as_table(X)
+    covariates = find_columns(table, spec.covariates, "covariate")
+    categorical = find_columns(table, spec.categorical, "categorical covariate")
+    table, labels = DesignLabels.pop(table, spec)
     _refuse_outcome_in(table, y, covariates)
-    outcome = as_outcome(align(y, table.index, "y"), case, control)
-    values, features, coded = split_table(table, covariates, categorical)
-    lacking = {
-        "no outcome" + ", or a label that is neither case nor control" * bool(as_list(control)): outcome.codes < 0
-    }
-    lacking |= lacking_values(coded, subject=subject_labels, site=site_labels)
-    kept, left_out = keep_complete(table.index, lacking)
+    outcome = as_outcome(align(y, table.index, "y"), classes.case, classes.control)
+    values, names, coded = split_table(table, covariates, categorical)
+
+    no_outcome = "no outcome, or a label that is neither case nor control" if as_list(classes.control) else "no outcome"
+    kept, left_out = keep_complete(table.index, {no_outcome: outcome.codes < 0} | labels.lacking(coded))
     rows = slice(None) if kept.all() else kept
-    outcome = _drop_empty_classes(outcome.take(rows))
+    outcome = _without_empty_classes(outcome.take(rows))
     _require_classes(outcome, smallest_class, left_out)
-    cohort = Cohort(
-        values[rows],
-        features,
-        coded.take(rows),
-        outcome,
-        None if subject_labels is None else pd.factorize(subject_labels[rows])[0],
-        None if site_labels is None else pd.Categorical(site_labels[rows]),
-        left_out,
+    notes: tuple[str, ...] = ()
+    if classes.case is None and len(outcome.needed) == 2 and not is_self_evident(outcome.classes):
+        notes = (f"The case is {str(outcome.classes[1])!r}, the label that sorts last. Pass case= to choose.",)
+    return Cohort(
+        Features(values[rows], names), coded.take(rows), outcome, labels.sampling(rows, is_test), left_out, notes
     )
-    two_plain_classes = not outcome.is_survival and not outcome.is_multiclass
-    if case is None and two_plain_classes and not is_self_evident(outcome.classes):
-        note = f"The case is {str(outcome.classes[1])!r}, the label that sorts last. Pass case= to choose."
-        return replace(cohort, notes=(note,))
-    return cohort
 
 
-def pop_labels(table: pd.DataFrame, labels: Any, what: str, covariates: Any) -> tuple[pd.DataFrame, Any]:
-    """Per-sample labels, given as values or as a column of the table, which is then not a feature."""
-    if labels is None:
-        return table, None
-    if not isinstance(labels, str):
-        return table, np.asarray(align(labels, table.index, what))
-    (name,) = find_columns(table, labels, "column")
-    is_covariate = name in find_columns(table, covariates, "covariate")
-    return table if is_covariate else without_columns(table, [name]), table[name].to_numpy()
-
-
-def lacking_values(covariates: Covariates, **labels: Any) -> dict[str, np.ndarray]:
-    """For each covariate and label, the samples that lack it."""
-    lacking = {f"no value for {name}": np.isnan(c) for name, c in zip(covariates.names, covariates.values.T)}
-    return lacking | {f"no {name}": pd.isna(given) for name, given in labels.items() if given is not None}
-
-
-def keep_complete(ids: pd.Index, lacking: dict[str, np.ndarray]) -> tuple[np.ndarray, tuple[LeftOut, ...]]:
+def keep_complete(ids: pd.Index, lacking: Mapping[str, Bools]) -> tuple[Bools, tuple[LeftOut, ...]]:
     """The samples that lack nothing, and the others, each under its first reason."""
     kept = np.ones(len(ids), dtype=bool)
     left_out = []
@@ -111,25 +146,24 @@ def keep_complete(ids: pd.Index, lacking: dict[str, np.ndarray]) -> tuple[np.nda
     return kept, tuple(left_out)
 
 
-def _refuse_outcome_in(table: pd.DataFrame, y: Any, covariates: Any) -> None:
-    name = y.name if isinstance(y, pd.Series) else None
-    if isinstance(name, str) and name in table.columns and table[name].equals(y):
-        role = "covariates" if name in find_columns(table, covariates, "covariate") else "features"
-        raise InputError(f"The outcome {name!r} is also among the {role}. Remove it from them.")
+def _refuse_outcome_in(table: pd.DataFrame, y: ArrayLike, covariates: list[str]) -> None:
+    if isinstance(y, pd.Series) and isinstance(y.name, str) and y.name in table and table[y.name].equals(y):
+        role = "covariates" if y.name in covariates else "features"
+        raise InputError(f"The outcome {y.name!r} is also among the {role}. Remove it from them.")
 
 
-def _drop_empty_classes(outcome: Outcome) -> Outcome:
+def _without_empty_classes(outcome: Outcome) -> Outcome:
     present = outcome.counts > 0
-    if not outcome.is_multiclass or present.all():
+    if not isinstance(outcome, SeveralClasses) or present.all():
         return outcome
-    classes = tuple(label for label, found in zip(outcome.classes, present) if found)
-    return Outcome((np.cumsum(present) - 1)[outcome.codes], classes)
+    classes = [label for label, found in zip(outcome.classes, present) if found]
+    return classes_of((np.cumsum(present) - 1)[outcome.codes], classes)
 
 
 def _require_classes(outcome: Outcome, smallest: int, left_out: tuple[LeftOut, ...]) -> None:
     counts = outcome.counts
     losses = "".join(f" {entry.count:,} samples were left out: {entry.reason}." for entry in left_out)
-    if outcome.is_survival:
+    if isinstance(outcome, Survival):
         if counts[1] < smallest:
             found = "is only one event" if counts[1] else "are no events"
             raise InputError(f"There {found}, so there is no risk to rank. Check the event column.{losses}")
@@ -139,6 +173,6 @@ def _require_classes(outcome: Outcome, smallest: int, left_out: tuple[LeftOut, .
         raise InputError(f"The outcome has {found}. Two classes are needed.{losses}")
     elif counts.min() < smallest:
         raise InputError(
-            f"The class {str(outcome.classes[counts.argmin()])!r} has only one sample. Merge it with another "
-            f"or leave it out, with --case and --control.{losses}"
+            f"The class {str(outcome.classes[counts.argmin()])!r} has only one sample. Merge it with another, "
+            f"or leave it out by naming the cases and the controls.{losses}"
         )

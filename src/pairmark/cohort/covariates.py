@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pairmark.cohort.outcome import label_text
+from pairmark.arrays import Bools, Floats, Rows
+from pairmark.cohort.labels import label_text
 from pairmark.errors import InputError
 
 
@@ -15,17 +16,17 @@ class Covariates:
     """One column per covariate: a number, or an index into its `levels`. NaN is missing."""
 
     names: tuple[str, ...]
-    values: np.ndarray
+    values: Floats
     levels: tuple[tuple[str, ...] | None, ...]
 
     def __bool__(self) -> bool:
         return bool(self.names)
 
     @property
-    def complete(self) -> np.ndarray:
-        return ~np.isnan(self.values).any(axis=1)
+    def complete(self) -> Bools:
+        return np.asarray(~np.isnan(self.values).any(axis=1))
 
-    def take(self, rows: np.ndarray | slice) -> "Covariates":
+    def take(self, rows: Rows) -> "Covariates":
         return Covariates(self.names, self.values[rows], self.levels)
 
     def select(self, names: Sequence[str]) -> "Covariates":

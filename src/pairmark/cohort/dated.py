@@ -1,11 +1,10 @@
 """Turning dates of diagnosis into outcomes of 1, 0 and not at risk."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from pairmark.cohort.outcome import align
+from pairmark.arrays import Floats
+from pairmark.cohort.labels import align
 from pairmark.errors import InputError
 from pairmark.names import examples
 
@@ -19,8 +18,8 @@ _DAYS_PER_YEAR = 365.25
 
 def outcomes_from_dates(
     diagnoses: pd.DataFrame,
-    baseline: Any,
-    censor: Any = None,
+    baseline: object,
+    censor: object = None,
     horizon: float | None = None,
     keep_prevalent: bool = False,
 ) -> pd.DataFrame:
@@ -42,16 +41,16 @@ def outcomes_from_dates(
     lost = np.zeros(len(start), bool) if horizon is None else end < limit
     placeholders = PLACEHOLDERS.astype(float)
     status = np.empty(diagnoses.shape[::-1], np.float32)
-    for own, (name, column) in zip(status, diagnoses.items()):
+    for row, (name, column) in zip(status, diagnoses.items()):
         day = _days(column, diagnoses.index, f"The outcome {name!r}")
-        own[:] = np.where(day <= np.fmin(end, limit), 1, np.where(lost, np.nan, 0))
-        own[day <= start] = 1 if keep_prevalent else np.nan
-        own[np.isin(day, placeholders) | np.isnan(start) | np.isin(start, placeholders)] = np.nan
+        row[:] = np.where(day <= np.fmin(end, limit), 1, np.where(lost, np.nan, 0))
+        row[day <= start] = 1 if keep_prevalent else np.nan
+        row[np.isin(day, placeholders) | np.isnan(start) | np.isin(start, placeholders)] = np.nan
     return pd.DataFrame(status.T, diagnoses.index, diagnoses.columns)
 
 
-def _days(dates: Any, index: pd.Index, what: str) -> np.ndarray:
-    given = pd.Series([dates] * len(index) if np.ndim(dates) == 0 else align(dates, index, what))
+def _days(dates: object, index: pd.Index, what: str) -> Floats:
+    given = pd.Series([dates] * len(index) if pd.api.types.is_scalar(dates) else align(dates, index, what))
     try:
         if given.dtype.kind in "iuf" and given.notna().any():
             raise ValueError("they are numbers")

@@ -1,25 +1,79 @@
 """Describing who was analysed, and fingerprinting the numbers that went in."""
 
 import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
 
+from pairmark.arrays import Bools, Floats, Ints
 from pairmark.cohort.cohort import Cohort
+from pairmark.cohort.outcome import Outcome
+from pairmark.cohort.sampling import Partition
+from pairmark.cohort.time_to_event import Survival
 from pairmark.parallel import Workers, spans
 
 _MOST_LEVELS_SHOWN = 12
 
 
-def cohort_table(cohort: Cohort) -> pd.DataFrame:
+@dataclass(frozen=True)
+class Splits:
+    """How samples were held out."""
+
+    seed: int
+    folds: int = 1
+    repeats: int = 1
+    holdout: float | None = None
+    sites: tuple[str, ...] = ()
+    external: bool = False
+    by_subject: bool = False
+
+
+@dataclass(frozen=True)
+class Analysed:
+    """What a result remembers of its cohort."""
+
+    features: int
+    covariates: tuple[str, ...]
+    outcome: Outcome
+    splits: Splits
+    table: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls, cohort: Cohort, seed: int, partitions: Sequence[Partition] = (), holdout: float | None = None
+    ) -> "Analysed":
+        sampling = cohort.sampling
+        splits = Splits(
+            seed,
+            partitions[0].tested if partitions else 1,
+            max(len(partitions), 1),
+            holdout,
+            sampling.site_names,
+            sampling.is_test is not None,
+            sampling.subjects is not None,
+        )
+        return cls(len(cohort.features), cohort.covariates.names, cohort.outcome, splits, _cohort_table(cohort))
+
+    @property
+    def samples(self) -> int:
+        return len(self.outcome.codes)
+
+    def settings(self) -> dict[str, object]:
+        sizes = {"samples": self.samples, "features": self.features, "classes": list(map(str, self.outcome.classes))}
+        return sizes | asdict(self.splits)
+
+
+def _cohort_table(cohort: Cohort) -> pd.DataFrame:
     """The covariates by class: mean (SD) for numbers, and count (%) for levels."""
     outcome, covariates = cohort.outcome, cohort.covariates
     groups = [np.ones(len(cohort), bool), *(outcome.codes == code for code in range(len(outcome.classes)))]
     rows = [["Samples", *(f"{group.sum():,}" for group in groups)]]
-    if cohort.subjects is not None:
-        rows.append(["Subjects", *(f"{len(np.unique(cohort.subjects[group])):,}" for group in groups)])
-    if outcome.time is not None:
-        rows.append(["Follow-up time, mean (SD)", *(_mean_and_sd(outcome.time[group]) for group in groups)])
+    if (subjects := cohort.sampling.subjects) is not None:
+        rows.append(["Subjects", *(f"{len(np.unique(subjects[group])):,}" for group in groups)])
+    if isinstance(outcome, Survival):
+        rows.append(["Follow-up time, mean (SD)", *(_mean_and_sd(outcome.time[0, group]) for group in groups)])
     for name, values, levels in zip(covariates.names, covariates.values.T, covariates.levels):
         present = np.unique(values)
         if levels is None and not set(present) <= {0, 1}:
@@ -33,15 +87,15 @@ def cohort_table(cohort: Cohort) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Characteristic", "Everyone", *map(str, outcome.classes)])
 
 
-def _mean_and_sd(values: np.ndarray) -> str:
+def _mean_and_sd(values: Floats) -> str:
     return f"{values.mean():.4g} ({values.std(ddof=1):.3g})" if len(values) > 1 else ""
 
 
-def _count_and_share(members: np.ndarray) -> str:
+def _count_and_share(members: Bools) -> str:
     return f"{members.sum():,} ({members.mean():.0%})" if len(members) else ""
 
 
-def digest(matrix: np.ndarray, workers: Workers) -> str:
+def digest(matrix: Floats | Ints, workers: Workers) -> str:
     """A SHA-256 of a matrix's shape and values, whatever its layout in memory."""
 
     def of_block(span: slice) -> bytes:
@@ -53,6 +107,8 @@ def digest(matrix: np.ndarray, workers: Workers) -> str:
 
 def cohort_digests(cohort: Cohort, workers: Workers) -> dict[str, str]:
     """Fingerprints of the analysed features, and of the outcome with the covariates."""
-    outcome = cohort.outcome
-    clinical = [outcome.codes, *([] if outcome.time is None else [outcome.time]), *cohort.covariates.values.T]
-    return {"features": digest(cohort.values, workers), "clinical": digest(np.array(clinical, float).T, workers)}
+    clinical = [*cohort.outcome.columns, *cohort.covariates.values.T]
+    return {
+        "features": digest(cohort.features.values, workers),
+        "clinical": digest(np.array(clinical, float).T, workers),
+    }

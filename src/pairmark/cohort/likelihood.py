@@ -3,11 +3,19 @@
 A batch of designs is an array of models x columns x samples.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from pairmark.cohort.outcome import Outcome
+from pairmark.arrays import Bools, Floats, Ints
+
+LIGHT_PENALTY = 0.01
+"""On uncorrelated unit-variance columns. It only keeps fits finite: at 0.25, the imbalance that it leaves
+between the classes was enough for the scan to find, and null AUROC rose to 0.54."""
+
+_WEIGHT_TOTAL = 2.0**38
 
 
 class Likelihood(Protocol):
@@ -15,15 +23,15 @@ class Likelihood(Protocol):
 
     has_intercept: bool
 
-    def evaluate(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
         """Each model's log-likelihood, and each sample's observed minus expected outcome."""
 
-    def information(self, designs: np.ndarray, scores: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    def information(self, designs: Floats, scores: Floats, residuals: Floats) -> Floats:
         """The negative Hessian in the designs' coefficients."""
 
 
-def logistic(log_odds: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+def logistic(log_odds: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-np.maximum(log_odds, -700))))
 
 
 class Logistic:
@@ -31,18 +39,18 @@ class Logistic:
 
     has_intercept = True
 
-    def __init__(self, is_case: np.ndarray) -> None:
+    def __init__(self, is_case: Bools) -> None:
         self._signs = np.where(is_case, 1.0, -1.0)
 
-    def evaluate(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
         # Written in terms of the sample's own class, so that swapping the labels only flips signs.
         odds_against = np.exp(np.minimum(-self._signs * scores, 700))
         return -np.log1p(odds_against).sum(axis=-1), self._signs * (odds_against / (1 + odds_against))
 
-    def information(self, designs: np.ndarray, scores: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    def information(self, designs: Floats, scores: Floats, residuals: Floats) -> Floats:
         miss = np.abs(residuals)
         weighted = designs * np.sqrt(miss * (1 - miss))[:, None, :]
-        return weighted @ weighted.swapaxes(1, 2)
+        return np.asarray(weighted @ weighted.swapaxes(1, 2))
 
 
 class Cox:
@@ -50,7 +58,7 @@ class Cox:
 
     has_intercept = False
 
-    def __init__(self, time: np.ndarray, is_event: np.ndarray) -> None:
+    def __init__(self, time: Floats, is_event: Bools) -> None:
         self._is_event = is_event
         # Latest first, and the censored before the events at one time: every risk set is then a prefix.
         self._order = np.lexsort((is_event, -time))
@@ -63,12 +71,12 @@ class Cox:
         self._gone = (np.arange(len(places)) - first) / (after - first)
         self._later_events = np.searchsorted(event_keys, -time, "left")
 
-    def _risk_set_sums(self, values: np.ndarray) -> np.ndarray:
+    def _risk_set_sums(self, values: Floats) -> Floats:
         """For each event, the sum over those at risk, less Efron's share of the events tied with it."""
         running = _running_sums(values[..., self._order])
-        return (1 - self._gone) * running[..., self._at_risk] + self._gone * running[..., self._survivors]
+        return np.asarray((1 - self._gone) * running[..., self._at_risk] + self._gone * running[..., self._survivors])
 
-    def evaluate(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
         risks = _relative_risks(scores)
         totals = self._risk_set_sums(risks)
         # Summed from the earliest event on, where the terms are smallest.
@@ -77,35 +85,41 @@ class Cox:
         hazard[..., self._events] -= unexposed[..., self._tie_bounds[0]] - unexposed[..., self._tie_bounds[1]]
         return np.log(risks[..., self._events] / totals).sum(axis=-1), self._is_event - risks * hazard
 
-    def information(self, designs: np.ndarray, scores: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    def information(self, designs: Floats, scores: Floats, residuals: Floats) -> Floats:
         risks = _relative_risks(scores)[:, None, :]
         means = self._risk_set_sums(designs * risks) / self._risk_set_sums(risks)
         expected = (self._is_event - residuals)[:, None, :]
         return (designs * expected) @ designs.swapaxes(1, 2) - means @ means.swapaxes(1, 2)
 
+    def score_test(self, columns: Floats, known: Floats, scores: Floats) -> Floats:
+        """The z of adding each of `columns` (columns x samples) to a model of `known` that gives `scores`."""
+        residuals, risks = self.evaluate(scores)[1], _relative_risks(scores)
+        expected, totals = self._is_event - residuals, self._risk_set_sums(risks)
+        means, known_means = (self._risk_set_sums(side * risks) / totals for side in (columns, known))
+        cross = (known * expected) @ columns.T - known_means @ means.T
+        information = self.information(known[None], scores[None], residuals[None])[0]
+        explained = cross * np.linalg.solve(information + 1e-9 * np.eye(len(known)), cross)
+        variance = columns**2 @ expected - (means**2).sum(axis=1) - explained.sum(axis=0)
+        return np.where(variance > 1e-8, columns @ residuals / np.sqrt(np.maximum(variance, 1e-8)), 0.0)
 
-def _relative_risks(scores: np.ndarray) -> np.ndarray:
-    return np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -300))
+
+def _relative_risks(scores: Floats) -> Floats:
+    return np.asarray(np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -300)))
 
 
-def _running_sums(values: np.ndarray) -> np.ndarray:
+def _running_sums(values: Floats) -> Floats:
     sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
     np.cumsum(values, axis=-1, out=sums[..., 1:])
     return sums
 
 
-def likelihood_of(outcome: Outcome) -> Likelihood:
-    is_case = outcome.codes == 1
-    return Logistic(is_case) if outcome.time is None else Cox(outcome.time, is_case)
-
-
 def maximise(
     likelihood: Likelihood,
-    designs: np.ndarray,
-    penalties: np.ndarray | float,
-    start: np.ndarray | float = 0.0,
+    designs: Floats,
+    penalties: Floats | float,
+    start: Floats | float = 0.0,
     tolerance: float = 1e-7,
-) -> np.ndarray:
+) -> Floats:
     """Coefficients that maximise the log-likelihood less half the penalty-weighted squares.
 
     The result is models x (1 + columns): the intercept comes first, and is 0 for a Cox model.
@@ -121,7 +135,8 @@ def maximise(
         return result
     coefficients, ridge = result[:, first:], ridge[:, first:]
     curvature = (ridge + 1e-10)[:, :, None] * np.eye(ridge.shape[1])
-    best, step = np.full(models, -np.inf), np.zeros_like(coefficients)
+    best: Floats = np.full(models, -np.inf)
+    step: Floats = np.zeros_like(coefficients)
     for _ in range(100):
         scores = (coefficients[:, None, :] @ designs)[:, 0]
         value, residuals = likelihood.evaluate(scores)
@@ -140,6 +155,24 @@ def maximise(
     return result
 
 
-def linear_scores(coefficients: np.ndarray, designs: np.ndarray) -> np.ndarray:
+def linear_scores(coefficients: Floats, designs: Floats) -> Floats:
     """Each model's score for each sample, with equal samples given exactly equal scores."""
-    return coefficients[:, :1] + np.einsum("mc,mcs->ms", coefficients[:, 1:], designs)
+    return np.asarray(coefficients[:, :1] + np.einsum("mc,mcs->ms", coefficients[:, 1:], designs))
+
+
+@dataclass(frozen=True)
+class RiskModel:
+    """A model of one target on a basis of the covariates."""
+
+    coefficients: Floats
+    residuals: Floats
+
+    def scores(self, basis: Floats) -> Floats:
+        """Log odds, or log relative hazards, from columns x samples."""
+        return linear_scores(self.coefficients, basis[None]).ravel()
+
+    @cached_property
+    def weights(self) -> Ints:
+        """Overlap weights, or martingale residuals, as whole numbers so that the scan's sums are exact."""
+        total = np.abs(self.residuals).sum()
+        return np.rint(self.residuals * (_WEIGHT_TOTAL / total if total else 0)).astype(np.int64)

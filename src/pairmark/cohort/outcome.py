@@ -1,182 +1,153 @@
-"""Outcomes: two classes, more classes, or a time to an event."""
+"""What every kind of outcome can do. The kinds are in binary.py and time_to_event.py.
 
+An outcome has one or more targets, each of which gets a score of its own: one for two classes or survival, one
+per class for more classes, and one per disease in a sweep.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
-from pairmark.errors import InputError
-from pairmark.names import examples, find_name, fold
-from pairmark.settings import as_list
+from pairmark.arrays import Bools, Floats, Ints, Rows
+from pairmark.cohort.likelihood import LIGHT_PENALTY, Likelihood, RiskModel, linear_scores, maximise
+from pairmark.measures.named import defined_mean
+from pairmark.specs.parts import Adjustment, Multiclass
 
-MOST_CLASSES = 30
-_SELF_EVIDENT = (("0", "1"), ("false", "true"), ("no", "yes"))
+
+class Contrast(NamedTuple):
+    """The class that a rule votes for, and the class it votes against (None for all the others)."""
+
+    case: int = 1
+    control: int | None = 0
+
+
+class Wording(NamedTuple):
+    """How reports speak of a kind of outcome."""
+
+    weights: str
+    k_criterion: str
+    rarest: str
+    linear_model: str
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """Each sample's index into `classes`, or -1 where unknown. With `time`, code 1 is an event."""
+class Outcome(ABC):
+    status: Ints
+    """Targets x samples: 1 for a case or an event, 0 otherwise, and -1 where unknown or not at risk."""
+    classes: tuple[object, ...]
 
-    codes: np.ndarray
-    classes: tuple[Any, ...]
-    time: np.ndarray | None = None
-
-    @property
-    def is_survival(self) -> bool:
-        return self.time is not None
+    metric: ClassVar[str]
+    default_adjustment: ClassVar[Adjustment]
+    wording: ClassVar[Wording]
 
     @property
-    def is_multiclass(self) -> bool:
-        return len(self.classes) > 2
+    def adjusted_metric(self) -> str:
+        return f"adjusted_{self.metric}"
 
     @property
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.classes))
+    def targets(self) -> int:
+        return len(self.status)
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each sample's index into `classes`, or -1."""
+        return self.status[:1].ravel().astype(np.intp)
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes + 1, minlength=len(self.classes) + 1)[1:]
+
+    @property
+    def strata(self) -> Bools:
+        """Strata x samples: what a split shares out evenly."""
+        if self.targets > 1:
+            return np.asarray(self.status == 1)
+        return np.asarray(self.codes == np.arange(len(self.classes))[:, None])
 
     @property
     def rarest(self) -> int:
-        """The size of the smallest class, or the number of events."""
-        return int(self.counts[1] if self.is_survival else self.counts.min())
+        """The size of the smallest stratum that is needed."""
+        return int(self.counts[list(self.needed)].min())
 
-    def take(self, rows: np.ndarray | slice) -> "Outcome":
-        return Outcome(self.codes[rows], self.classes, None if self.time is None else self.time[rows])
+    def contrasts(self, multiclass: Multiclass = "one-vs-rest") -> list[Contrast]:
+        """One for each target, unless several classes are to meet one against one."""
+        return [Contrast()] if self.targets == 1 else [Contrast(target, None) for target in range(self.targets)]
 
-    def versus(self, case: int, control: int | None) -> "Outcome":
-        """One class against another, or against the rest. Classes on neither side become unknown."""
-        if not self.is_multiclass:
-            return self
-        others = 0 if control is None else np.where(self.codes == control, 0, -1)
-        rest = "the rest" if control is None else self.classes[control]
-        return Outcome(np.where(self.codes == case, 1, others), (rest, self.classes[case]))
+    def versus(self, contrast: Contrast) -> "Outcome":
+        """The one target of a contrast."""
+        return self if self.targets == 1 else self.target(contrast.case)
 
+    def target(self, index: int) -> "Outcome":
+        return self.select(slice(index, index + 1))
 
-def label_text(value: Any) -> str:
-    """A label as people write it: 1 rather than 1.0."""
-    whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value)) if whole else str(value)
+    def separate(self) -> Sequence["Outcome"]:
+        """The outcomes that have nothing to do with each other."""
+        return [self] if self.targets == 1 else [self.target(index) for index in range(self.targets)]
 
+    def risk_model(self, basis: Floats) -> RiskModel:
+        """Fit one target to columns x samples. Samples whose outcome is unknown get a residual of 0."""
+        known = self.codes >= 0
+        likelihood, design = self.take(known).likelihood(), np.ascontiguousarray(basis[None, :, known])
+        coefficients = maximise(likelihood, design, LIGHT_PENALTY)
+        residuals = np.zeros(len(known))
+        residuals[known] = likelihood.evaluate(linear_scores(coefficients, design))[1][0]
+        return RiskModel(coefficients, residuals)
 
-def is_self_evident(labels: Any) -> bool:
-    """Whether the labels say by themselves which is the case: 0/1, false/true or no/yes."""
-    spelled = {fold(label_text(label)) for label in labels}
-    return any(spelled <= set(pair) for pair in _SELF_EVIDENT)
+    @property
+    @abstractmethod
+    def needed(self) -> dict[int, str]:
+        """The codes that every part of a split must have, each with its name in a sentence."""
 
+    @property
+    @abstractmethod
+    def columns(self) -> list[Floats | Ints]:
+        """All that is known of each sample. Two samples have the same outcome if these agree."""
 
-def means_yes(label: Any) -> bool:
-    """Whether a self-evident label is the case: 1, true or yes."""
-    return any(fold(label_text(label)) == yes for _, yes in _SELF_EVIDENT)
+    @abstractmethod
+    def take(self, rows: Rows) -> Self: ...
 
+    @abstractmethod
+    def select(self, targets: slice) -> "Outcome": ...
 
-def survival(time: Any, event: Any, event_value: Any = None) -> np.ndarray | pd.DataFrame:
-    """Combine follow-up times and event indicators into a `y` for any pairmark function.
+    @abstractmethod
+    def permuted(self, donors: Ints) -> "Outcome":
+        """All the targets under each row of `donors` in turn, which says whose outcome each sample takes."""
 
-    `event` must be 0/1, false/true or no/yes, unless `event_value` names the code that means an
-    event: 1/2 is never guessed. Given pandas input, the result keeps its sample ids.
-    """
-    times, events = pd.Series(time), pd.Series(event)
-    if isinstance(time, pd.Series) and isinstance(event, pd.Series):
-        events = align(events, times.index, "The events")
-    if len(times) != len(events):
-        raise InputError(f"There are {len(times)} times but {len(events)} events.")
-    name = f" {events.name!r}" if events.name else ""
-    levels = {level: label_text(level) for level in events.dropna().unique()}
-    if len(levels) > 2:
-        raise InputError(f"The event column{name} must have two values, but has {examples(levels.values())}.")
-    if event_value is not None:
-        meant = find_name(label_text(event_value), list(levels.values()), "value", f"the event column{name}")
-        happened = {level: text == meant for level, text in levels.items()}
-    elif is_self_evident(levels):
-        happened = {level: means_yes(level) for level in levels}
-    else:
-        raise InputError(
-            f"The event column{name} holds {examples(sorted(levels.values()))}. Say which one means that "
-            "the event happened with --event-value (event_value= in Python)."
-        )
-    if not pd.api.types.is_numeric_dtype(times):
-        raise InputError(f"Follow-up times must be numbers, not values like {examples(times.dropna(), 2)}.")
-    table = pd.DataFrame({"time": times.astype(float), "event": events.map(happened).astype(float).to_numpy()})
-    return table if isinstance(time, pd.Series) else np.asarray(table.to_records(index=False))
+    @abstractmethod
+    def likelihood(self) -> Likelihood: ...
 
+    @abstractmethod
+    def plain_weights(self) -> Ints:
+        """The scan's sample weights when nothing is adjusted for."""
 
-def align(values: Any, index: pd.Index, what: str) -> Any:
-    """Put per-sample values in the order of `index`: by id where both have ids, else by position."""
-    if not hasattr(values, "iloc"):
-        values = np.asarray(values) if hasattr(values, "__array__") else pd.Series(list(values)).to_numpy()
-    elif not values.index.equals(index):
-        numbered = [own.equals(pd.RangeIndex(len(own))) for own in (values.index, index)]
-        shared = index.isin(values.index).all()
-        if not any(numbered):
-            if not shared or not values.index.is_unique:
-                raise InputError(
-                    f"{what} and X are indexed by different ids ({examples(values.index, 3)} against "
-                    f"{examples(index, 3)}). Give them the same index, or pass an array to match by position."
-                )
-            return values.loc[index]
-        if shared and index.is_unique:
-            raise InputError(
-                f"{what} and X number their rows differently, so they could be matched by number or by "
-                "position. Give them the same index, or pass an array to match by position."
-            )
-    if len(values) != len(index):
-        raise InputError(f"{what}: {len(values):,} values were given for {len(index):,} samples.")
-    return values
+    @abstractmethod
+    def separation(self, totals: Floats, weights: Ints, basis: Floats, risks: Floats) -> Floats:
+        """How well each row of vote totals separates one target, beyond a `basis` that gave `risks`."""
 
+    @abstractmethod
+    def unexplained(self, basis: Floats) -> tuple[Floats, Floats]:
+        """What least squares should fit beyond the basis (targets x samples), and the basis's coefficients."""
 
-def has_times(y: Any) -> bool:
-    """Whether `y` has the fields `time` and `event`, as `survival` gives."""
-    fields = y.columns if isinstance(y, pd.DataFrame) else getattr(getattr(y, "dtype", None), "names", None)
-    return fields is not None and {"time", "event"} <= set(fields)
+    @abstractmethod
+    def rank(self, scores: Floats) -> Floats:
+        """The main measure of ... x targets x samples."""
 
+    @abstractmethod
+    def rank_at_equal_risk(self, scores: Floats, risks: Floats) -> Floats:
+        """The same at equal covariates, which gave `risks` (targets x samples)."""
 
-def as_outcome(y: Any, case: Any = None, control: Any = None) -> Outcome:
-    """Code `y`. Without `case`, classes are sorted and the second of two is the case."""
-    if has_times(y):
-        return _timed_outcome(y)
-    if np.ndim(y) == 2 and np.shape(y)[1] == 1:
-        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
-    if np.ndim(y) != 1:
-        raise InputError("y must be one label per sample, or pairmark.survival(time, event).")
-    name = f"the outcome {y.name!r}" if getattr(y, "name", None) else "the outcome"
-    codes, found = pd.factorize(np.asarray(y), sort=True)
-    labels = found.tolist()
-    if as_list(case):
-        return _cases_and_controls(codes, [label_text(label) for label in labels], case, control, name)
-    if as_list(control):
-        raise InputError("--control needs --case as well.")
-    if len(labels) > MOST_CLASSES:
-        raise InputError(
-            f"There are {len(labels):,} different values in {name}, which looks continuous rather than like "
-            f"classes (the limit is {MOST_CLASSES}). Cut it into classes, or use --time and --event."
-        )
-    if len(labels) == 2 and is_self_evident(labels) and means_yes(labels[0]):
-        # Capitals sort first, which must not make "no" the case beside "Yes".
-        return Outcome(np.where(codes < 0, -1, 1 - codes), (labels[1], labels[0]))
-    return Outcome(codes, tuple(labels))
+    @abstractmethod
+    def resampled(self, scores: Floats, counts: Ints, thresholds: Floats | None = None) -> dict[str, Floats]:
+        """Measures of panels x targets x samples in each lane of resamples. The main one comes first."""
 
+    def overall(self, by_target: dict[str, Floats]) -> dict[str, Floats]:
+        """One value per measure, from ... x targets."""
+        return {name: defined_mean(values, axis=-1) for name, values in by_target.items()}
 
-def _cases_and_controls(codes: np.ndarray, labels: list[str], case: Any, control: Any, name: str) -> Outcome:
-    cases, controls = (
-        list(dict.fromkeys(find_name(label_text(label), labels, "label", name) for label in as_list(side)))
-        for side in (case, control)
-    )
-    if both := set(cases) & set(controls):
-        raise InputError(f"{examples(sorted(both))} cannot be both a case and a control.")
-    controls = controls or [label for label in labels if label not in cases]
-    if not controls:
-        raise InputError(f"There is only one class in {name}: every sample is a case. Two are needed.")
-    sides = [1 if label in cases else 0 if label in controls else -1 for label in labels]
-    control_name = " or ".join(controls) if len(controls) <= 6 else "the rest"
-    return Outcome(np.array([*sides, -1])[codes], (control_name, " or ".join(cases)))
-
-
-def _timed_outcome(y: Any) -> Outcome:
-    checked = survival(np.asarray(y["time"]), np.asarray(y["event"]))
-    time, event = np.array(checked["time"]), np.array(checked["event"])
-    if (wrong := (time < 0) | np.isinf(time)).any():
-        raise InputError(
-            f"Follow-up times cannot be negative or infinite, but {wrong.sum():,} are, such as "
-            f"{time[wrong][0]:g}. Correct them, or blank them to leave those samples out."
-        )
-    codes = np.where(np.isnan(time) | np.isnan(event), -1, event).astype(np.intp)
-    return Outcome(codes, ("censored", "event"), time)
+    def is_determined_by(self, risks: Floats) -> bool:
+        """Whether these scores leave nobody of one target to compare at equal covariates."""
+        return False

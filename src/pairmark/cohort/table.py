@@ -5,24 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from pairmark.arrays import Floats
 from pairmark.cohort.covariates import Covariates, as_covariates
 from pairmark.errors import InputError
 from pairmark.names import examples, find_name
-from pairmark.settings import as_list
+from pairmark.specs.option import as_list
 
 _MOST_DELETIONS = 100
 
 
-def as_table(X: Any) -> pd.DataFrame:
+def as_table(X: ArrayLike) -> pd.DataFrame:
     """`X` as a DataFrame with unique text column names, uncopied. An array's columns are x0, x1, ..."""
     if not isinstance(X, pd.DataFrame):
-        if hasattr(X, "to_df") or hasattr(X, "to_dict"):
-            X = X.to_df() if hasattr(X, "to_df") else pd.DataFrame({n: X[n].to_numpy() for n in X.columns})
-        elif np.ndim(X) == 2:
-            X = pd.DataFrame(X, columns=[f"x{column}" for column in range(np.shape(X)[1])], copy=False)
-        else:
-            raise InputError("X must be a dense table with one row per sample and one column per feature.")
+        X = _from_other_table(X)
     if X.columns.inferred_type != "string":
         X = X.copy(deep=False)
         X.columns = [str(name) for name in X.columns]
@@ -32,19 +29,31 @@ def as_table(X: Any) -> pd.DataFrame:
     return X
 
 
-def find_columns(table: pd.DataFrame, wanted: Any, what: str) -> list[str]:
+def _from_other_table(X: Any) -> pd.DataFrame:
+    """From AnnData, polars or an array, none of which is imported."""
+    if hasattr(X, "to_df"):
+        return pd.DataFrame(X.to_df(), copy=False)
+    if hasattr(X, "to_dict"):
+        return pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
+    if np.ndim(X) != 2:
+        raise InputError("X must be a dense table with one row per sample and one column per feature.")
+    return pd.DataFrame(X, columns=[f"x{column}" for column in range(np.shape(X)[1])], copy=False)
+
+
+def find_columns(table: pd.DataFrame, wanted: object, what: str) -> list[str]:
     """The table's names for columns given by name or by position, each once."""
     found = []
     for name in as_list(wanted):
-        by_position = isinstance(name, int | np.integer) and str(name) not in table.columns
-        if by_position and -table.shape[1] <= name < table.shape[1]:
-            found.append(table.columns[name])
+        if str(name) in table.columns:
+            found.append(str(name))
+        elif isinstance(name, int | np.integer) and -table.shape[1] <= name < table.shape[1]:
+            found.append(table.columns[int(name)])
         else:
-            found.append(name if name in table.columns else find_name(name, table.columns, what, "X"))
+            found.append(find_name(name, list(table.columns), what, "X"))
     return list(dict.fromkeys(found))
 
 
-def split_table(table: pd.DataFrame, covariates: Any, categorical: Any) -> tuple[np.ndarray, list[str], Covariates]:
+def split_table(table: pd.DataFrame, covariates: object, categorical: object) -> tuple[Floats, list[str], Covariates]:
     """The features' values and names, and the covariates."""
     names = find_columns(table, covariates, "covariate")
     categories = find_columns(table, categorical, "categorical covariate")
@@ -62,7 +71,7 @@ def without_columns(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     return rest
 
 
-def feature_values(table: pd.DataFrame, features: Sequence[str]) -> np.ndarray:
+def feature_values(table: pd.DataFrame, features: Sequence[str]) -> Floats:
     """Named columns as floats, in which NaN is missing and -inf is a non-detect."""
     wanted = table.columns.isin(features)
     if (~wanted).sum() <= _MOST_DELETIONS and table.columns[wanted].tolist() == list(features):
@@ -83,7 +92,7 @@ def feature_values(table: pd.DataFrame, features: Sequence[str]) -> np.ndarray:
     return values
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
+def _numbers(column: pd.Series) -> Floats:
     numbers = pd.to_numeric(column.astype(object), errors="coerce")
     if (text := numbers.isna() & column.notna()).any():
         raise InputError(

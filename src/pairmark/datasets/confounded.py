@@ -6,7 +6,7 @@ import pandas as pd
 from pairmark.arrays import Floats, Ints
 from pairmark.cohort.likelihood import logistic
 from pairmark.randomness import generator
-from pairmark.settings import require_choice
+from pairmark.specs.option import require_choice
 
 DATA_KINDS = (
     "gaussian",

@@ -2,28 +2,33 @@
 
 import os
 import warnings
-from typing import Any, Self
+from collections.abc import Iterable, Sequence
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from pairmark.arrays import Floats, Ints
 from pairmark.cohort.cohort import prepare_cohort
-from pairmark.cohort.outcome import as_outcome, has_times
+from pairmark.cohort.labels import align, as_outcome, has_times
+from pairmark.cohort.table import as_table
 from pairmark.errors import InputError
 from pairmark.estimators.inputs import new_table, training_table
 from pairmark.estimators.transform_setting import TransformSetting
-from pairmark.measures.concordance import concordance
+from pairmark.learners.final_rule import fit_final_rule, pair_rules
+from pairmark.learners.fold import Fold
 from pairmark.names import examples
 from pairmark.parallel import Workers, single_threaded_blas
-from pairmark.rules.model import PairModel, called_classes
+from pairmark.rules.model import PairModel
 from pairmark.rules.model_file import read_model, save_model
 from pairmark.rules.new_samples import read_new_samples
-from pairmark.rules.options import pair_options
-from pairmark.rules.training import Training, require_scan_memory
-
-_RULE_SETTINGS = ("k", "adjust", "guards", "transform", "scale", "controls_only", "filter_features", "multiclass")
+from pairmark.specs.analyses import FitSpec
+from pairmark.specs.option import parameters_text
+from pairmark.specs.parts import Adjustment, Multiclass, Transform
 
 
 class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
@@ -32,35 +37,7 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
     Every pair of features is scored. A tie or a missing value (NaN) abstains, and a non-detect (-inf)
     ranks below every measured value. `y` is two or more classes, or `pairmark.survival(time, event)`.
 
-    Parameters
-    ----------
-    k : "auto", int or sequence of int
-        The number of pairs, or the numbers to choose from by tau. "auto" is 2 to 10, and 1 is plain TSP.
-    covariates : list of str or int, optional
-        The columns of `X` that are covariates rather than features.
-    adjust : {"residual", "weight", "center", "none"}, optional
-        By default "residual" with covariates ("weight" for survival), and "none" without.
-    categorical : list of str or int, optional
-        Numeric covariates to treat as categories. Text and boolean ones always are.
-    guards : bool
-        False gives plain least-squares residuals and the unweighted score, as published. That can
-        put the covariates back in; see docs/adjustment.md.
-    transform : {"auto", "log", "none"}
-        Whether features are logged before residuals are fitted.
-    scale : bool
-        Scale each feature's residuals to unit variance.
-    controls_only : bool
-        Fit the regressions on the controls alone.
-    filter_features : int, optional
-        Scan only this many features, chosen by the Wilcoxon rank sum.
-    candidates : sequence of (feature, feature), optional
-        Scan only these pairs.
-    multiclass : {"one-vs-rest", "one-vs-one"}
-        How rules are formed for more than two classes.
-    n_jobs : int, optional
-        Threads. The default is every CPU this process may use; the result does not depend on it.
-    random_state : int
-        Accepted like everywhere in pairmark. Fitting uses no randomness.
+    {parameters}
 
     Attributes
     ----------
@@ -74,18 +51,18 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        k: Any = "auto",
+        k: int | Sequence[int] | Literal["auto"] = "auto",
         *,
-        covariates: Any = None,
-        adjust: str | None = None,
-        categorical: Any = None,
+        covariates: Sequence[str | int] | None = None,
+        adjust: Adjustment | None = None,
+        categorical: Sequence[str | int] | None = None,
         guards: bool = True,
-        transform: str = "auto",
+        transform: Transform = "auto",
         scale: bool = False,
         controls_only: bool = False,
         filter_features: int | None = None,
-        candidates: Any = None,
-        multiclass: str = "one-vs-rest",
+        candidates: Iterable[Sequence[str | int]] | None = None,
+        multiclass: Multiclass = "one-vs-rest",
         n_jobs: int | None = None,
         random_state: int = 0,
     ) -> None:
@@ -103,7 +80,7 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         # The estimator checks' toy data has two features, which make a single pair.
@@ -111,18 +88,14 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
         return tags
 
     @single_threaded_blas
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the rule. Samples that lack the outcome or a covariate are left out and counted."""
         table = training_table(self, X, least_features=2)
-        cohort = prepare_cohort(
-            table, _checked_labels(y), covariates=self.covariates, categorical=self.categorical, smallest_class=1
-        )
-        settings = {name: value for name, value in self.get_params().items() if name in _RULE_SETTINGS}
-        options = pair_options(cohort, candidates=self.candidates, **settings)
-        require_scan_memory(cohort, options)
-        fit, unusable = Training(cohort, None, Workers.create(self.n_jobs)).fit_for_use(options)
-        self.left_out_ = [*cohort.left_out, *unusable]
-        return self._adopt(fit.model)
+        spec = FitSpec.of(self.get_params(), type(self).__name__)
+        cohort = prepare_cohort(table, _checked_labels(y), spec, smallest_class=1)
+        final = fit_final_rule(pair_rules(cohort, spec, spec.adjust), Fold.whole(cohort, Workers.create(spec)))
+        self.left_out_ = [*cohort.left_out, *final.left_out]
+        return self._adopt(final.model)
 
     def _adopt(self, model: PairModel) -> Self:
         self.model_ = model
@@ -131,19 +104,19 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
         self.k_ = len(self.pairs_)
         return self
 
-    def _compared(self, X: Any) -> np.ndarray:
+    def _compared(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         samples = read_new_samples(self.model_, new_table(self, X))
         if samples.absent:
             warnings.warn(f"X lacks {examples(samples.absent)}, so those pairs abstain.", stacklevel=3)
         return samples.compared
 
-    def votes(self, X: Any) -> np.ndarray:
+    def votes(self, X: ArrayLike) -> Ints:
         """Samples x pairs: 1 where `higher` > `lower`, -1 where it is below, 0 for a tie or a gap."""
         compared = self._compared(X)
         return self.model_.votes(compared)
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: ArrayLike) -> Floats:
         """The vote total plus a fraction that gives a draw to the best pair that voted.
 
         With more than two classes, each class's share of the votes, from -1 to 1.
@@ -151,16 +124,17 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
         compared = self._compared(X)
         return self.model_.decisions(compared)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
         """The majority's class, or the larger training class where no pair can vote."""
-        called = called_classes(self.decision_function(X))
-        return self.classes_[called]
+        compared = self._compared(X)
+        return self.classes_[self.model_.calls(compared)]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy, or Harrell's C for survival."""
         if not has_times(y):
             return float(super().score(X, y, sample_weight))
-        return concordance(as_outcome(y), self.decision_function(X))
+        scores = self.decision_function(X)
+        return float(as_outcome(align(y, as_table(X).index, "y")).rank(scores[None])[0])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, atomically."""
@@ -168,7 +142,12 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
         save_model(self.model_, path)
 
 
-def _checked_labels(y: Any) -> Any:
+KTSPClassifier.__doc__ = (KTSPClassifier.__doc__ or "").format(
+    parameters=parameters_text(FitSpec, KTSPClassifier().get_params())
+)
+
+
+def _checked_labels(y: ArrayLike | None) -> ArrayLike:
     if y is None:
         raise InputError("KTSPClassifier requires y to be passed, but the target y is None.")
     if has_times(y):
@@ -182,10 +161,9 @@ def _checked_labels(y: Any) -> Any:
 
 def as_classifier(model: PairModel) -> KTSPClassifier:
     """A fitted estimator around an existing model."""
-    settings = {name: model.settings[name] for name in _RULE_SETTINGS if name in model.settings}
-    covariates = model.settings.get("covariates") or None
-    categorical = model.settings.get("categorical") or None
-    return KTSPClassifier(covariates=covariates, categorical=categorical, **settings)._adopt(model)
+    settings = {name: getattr(model.spec, name) for name in KTSPClassifier().get_params()}
+    settings |= {name: list(settings[name]) or None for name in ("k", "covariates", "categorical")}
+    return KTSPClassifier(**settings)._adopt(model)
 
 
 def load_model(path: str | os.PathLike[str]) -> KTSPClassifier:

@@ -1,16 +1,16 @@
 """Accepting `X` as scikit-learn's conventions require."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from pairmark.cohort.table import as_table
 from pairmark.errors import InputError
 
 
-def training_table(estimator: Any, X: Any, least_features: int) -> pd.DataFrame:
+def training_table(estimator: BaseEstimator, X: ArrayLike, least_features: int) -> pd.DataFrame:
     """`X` as a table, recording its columns on the estimator."""
     if not hasattr(X, "columns"):
         return _array_table(estimator, X, reset=True, ensure_min_features=least_features, ensure_min_samples=2)
@@ -20,7 +20,7 @@ def training_table(estimator: Any, X: Any, least_features: int) -> pd.DataFrame:
     return table
 
 
-def new_table(estimator: Any, X: Any) -> pd.DataFrame:
+def new_table(estimator: BaseEstimator, X: ArrayLike) -> pd.DataFrame:
     """`X` as a table. A plain array is taken to have the training columns, in their order."""
     if hasattr(X, "columns"):
         table = as_table(X)
@@ -36,6 +36,6 @@ def new_table(estimator: Any, X: Any) -> pd.DataFrame:
     return table.set_axis(names, axis=1)
 
 
-def _array_table(estimator: Any, X: Any, **checks: Any) -> pd.DataFrame:
+def _array_table(estimator: BaseEstimator, X: ArrayLike, **checks: int) -> pd.DataFrame:
     dtype = "numeric" if estimator.covariates is None else None
     return as_table(validate_data(estimator, X, dtype=dtype, ensure_all_finite=False, **checks))

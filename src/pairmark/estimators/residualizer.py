@@ -1,21 +1,26 @@
 """The residual adjustment as a step before any other estimator."""
 
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from pairmark.adjust.coding import fit_coding
-from pairmark.adjust.residuals import TRANSFORMS, fit_residuals
-from pairmark.cohort.outcome import align, as_outcome
+from pairmark.adjust.residuals import fit_residuals
+from pairmark.arrays import Floats
+from pairmark.cohort.binary import Binary
+from pairmark.cohort.labels import align, as_outcome
 from pairmark.cohort.table import feature_values, find_columns, split_table
 from pairmark.errors import InputError
 from pairmark.estimators.inputs import new_table, training_table
 from pairmark.estimators.transform_setting import TransformSetting
 from pairmark.parallel import single_threaded_blas
 from pairmark.rules.new_samples import code_new_covariates
-from pairmark.settings import require_choice
+from pairmark.specs.parts import ResidualSpec, Transform
 
 
 class Residualizer(TransformSetting, TransformerMixin, BaseEstimator):
@@ -33,11 +38,11 @@ class Residualizer(TransformSetting, TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        covariates: Any = None,
+        covariates: Sequence[str | int] | None = None,
         *,
-        categorical: Any = None,
+        categorical: Sequence[str | int] | None = None,
         guards: bool = True,
-        transform: str = "auto",
+        transform: Transform = "auto",
         scale: bool = False,
         controls_only: bool = False,
     ) -> None:
@@ -48,13 +53,13 @@ class Residualizer(TransformSetting, TransformerMixin, BaseEstimator):
         self.scale = scale
         self.controls_only = controls_only
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
     @single_threaded_blas
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Fit the regressions on the samples that have every covariate."""
         table = training_table(self, X, least_features=1)
         values, self.features_, covariates = split_table(table, self.covariates, self.categorical)
@@ -64,29 +69,29 @@ class Residualizer(TransformSetting, TransformerMixin, BaseEstimator):
         controls = None
         if self.controls_only:
             outcome = None if y is None else as_outcome(align(y, table.index, "y"))
-            if outcome is None or len(outcome.classes) != 2 or outcome.is_survival:
+            if outcome is None or type(outcome) is not Binary or len(outcome.classes) != 2:
                 raise InputError("A fit on controls only needs a y with two classes.")
             controls = outcome.codes[rows] == 0
-        design = fit_coding(covariates.take(rows), splines=self.guards)
+        coding = fit_coding(covariates.take(rows), splines=self.guards)
         self.residuals_, _ = fit_residuals(
             values[rows],
-            design,
-            design.matrix(covariates.take(rows)),
+            coding,
+            coding.matrix(covariates.take(rows)),
             guards=self.guards,
-            transform=require_choice("transform", self._transform, TRANSFORMS),
+            transform=ResidualSpec(transform=self._transform).transform,
             scale=self.scale,
             reference=controls,
         )
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: ArrayLike) -> Floats:
         """Residuals from the stored coefficients, one column per feature."""
         check_is_fitted(self)
         table = new_table(self, X)
         values = feature_values(table, find_columns(table, self.features_, "feature"))
         return self.residuals_.apply(values, code_new_covariates(self.residuals_.terms, table))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
         """The features, without the covariates."""
         check_is_fitted(self)
         return np.array(self.features_, dtype=object)

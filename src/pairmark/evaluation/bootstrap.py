@@ -1,57 +1,79 @@
-"""Bootstrap intervals for scores that were made elsewhere."""
+"""Measuring scores in every bootstrap resample."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from pairmark.cohort.outcome import align, as_outcome
-from pairmark.errors import InputError
-from pairmark.evaluation.intervals import from_resamples
-from pairmark.evaluation.measures import resampled_measures
-from pairmark.learners.protocol import Targets
-from pairmark.measures.resampling import MOST_BOOTSTRAPS, Resamples
+from pairmark.arrays import Floats, Ints
+from pairmark.cohort.outcome import Outcome
+from pairmark.measures.named import THRESHOLD_MEASURES, defined_variance
+from pairmark.measures.resampling import Resamples
 from pairmark.parallel import Workers
-from pairmark.settings import require_count
+
+
+@dataclass(frozen=True)
+class Bootstrapped:
+    """Some panels' results on one side of one fold. The first measure is the main one."""
+
+    measures: tuple[str, ...]
+    points: Floats
+    """Panels x targets x measures."""
+    variances: Floats
+    """Panels x targets: the main measure's bootstrap variance."""
+    sums: Floats
+    """Targets x measures x (the observed data, then each resample): sums over the panels."""
+    counts: Ints
+    """How many panels each sum holds, as a measure can be undefined."""
+
+    @classmethod
+    def of(cls, measures: tuple[str, ...], values: Floats) -> "Bootstrapped":
+        """From panels x targets x measures x lanes."""
+        defined = ~np.isnan(values)
+        variances = defined_variance(values[:, :, 0, 1:], axis=-1)
+        sums = np.where(defined, values, 0).sum(axis=0)
+        return cls(measures, values[..., 0].copy(), variances, sums, defined.sum(axis=0, dtype=np.int32))
+
+    @classmethod
+    def join(cls, batches: Sequence["Bootstrapped"]) -> "Bootstrapped":
+        return cls(
+            batches[0].measures,
+            np.concatenate([batch.points for batch in batches]),
+            np.concatenate([batch.variances for batch in batches]),
+            np.sum([batch.sums for batch in batches], axis=0),
+            np.sum([batch.counts for batch in batches], axis=0),
+        )
+
+    @property
+    def lanes(self) -> Floats:
+        """The mean over the panels."""
+        return self.sums / np.where(self.counts, self.counts, np.nan)
+
+
+def bootstrap(
+    sides: Sequence[tuple[Outcome, Floats]],
+    resamples: Resamples,
+    counts: Callable[[int], Sequence[Ints]],
+    thresholds: Floats | None = None,
+) -> list[Bootstrapped]:
+    """For each side's outcome and scores, given each block's `counts` of each side's samples."""
+    names = (sides[0][0].metric, *(() if thresholds is None else ("average_precision", *THRESHOLD_MEASURES)))
+    blocks: list[list[Floats]] = [[] for _ in sides]
+    for block in range(resamples.blocks):
+        for measured, (outcome, scores), side_counts in zip(blocks, sides, counts(block)):
+            found = outcome.resampled(scores, side_counts, thresholds)
+            measured.append(np.stack([found[name][..., resamples.new_lanes(block)] for name in names], axis=2))
+    return [Bootstrapped.of(names, np.concatenate(measured, axis=-1)) for measured in blocks]
 
 
 def bootstrap_lanes(
-    scores: np.ndarray, targets: Targets, resamples: Resamples, thresholds: np.ndarray | None, workers: Workers
-) -> dict[str, np.ndarray]:
-    """Each measure as targets x (the observed value, then every resample), from targets x samples."""
+    outcome: Outcome, scores: Floats, resamples: Resamples, thresholds: Floats | None, workers: Workers
+) -> dict[str, Floats]:
+    """Every measure of one model's targets x samples, as (the observed value, then each resample) x targets."""
 
-    def measure(block: int) -> dict[str, np.ndarray]:
-        found = resampled_measures(scores[None], targets.status, targets.time, resamples.counts(block), thresholds)
-        return {name: values[0, :, resamples.new_lanes(block)] for name, values in found.items()}
+    def measure(block: int) -> dict[str, Floats]:
+        found = outcome.resampled(scores[None], resamples.counts(block), thresholds)
+        return {name: values[0, :, resamples.new_lanes(block)].T for name, values in found.items()}
 
     blocks = workers.map(measure, range(resamples.blocks))
-    return {name: np.concatenate([block[name] for block in blocks], axis=1) for name in blocks[0]}
-
-
-def bootstrap_metrics(
-    y: Any,
-    scores: Any,
-    threshold: float | None = None,
-    *,
-    bootstraps: int = 1000,
-    groups: Any = None,
-    case: Any = None,
-    random_state: int = 0,
-    n_jobs: int | None = None,
-) -> pd.DataFrame:
-    """AUROC (or C) of held-out `scores` with a 95% percentile interval, resampling by `groups` if given.
-
-    With a `threshold`, chosen on other samples, scores at or above it are called cases, and average
-    precision and every measure of those calls are added.
-    """
-    index = pd.Series(scores).index
-    values, outcome = np.asarray(scores, dtype=float), as_outcome(align(y, index, "y"), case)
-    if not np.isfinite(values).all() or outcome.codes.min(initial=0) < 0 or len(outcome.classes) != 2:
-        raise InputError("Every sample needs a finite score and an outcome, with two classes among them.")
-    subjects = None if groups is None else pd.factorize(align(groups, index, "The groups"), use_na_sentinel=False)[0]
-    count = require_count("The number of bootstraps", bootstraps, 0, MOST_BOOTSTRAPS)
-    resamples = Resamples(np.zeros(len(values), np.intp), subjects, count, random_state)
-    thresholds = None if threshold is None else np.array([float(threshold)])
-    lanes = bootstrap_lanes(values[None], Targets.of([outcome]), resamples, thresholds, Workers.create(n_jobs))
-    rows = [(name, *from_resamples(each[0], False, outcome.rarest)) for name, each in lanes.items()]
-    return pd.DataFrame(rows, columns=["metric", "estimate", "low", "high"])
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}

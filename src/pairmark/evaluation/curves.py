@@ -1,14 +1,36 @@
 """ROC, precision-recall, calibration and decision curves, on fixed grids so that folds can be averaged."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
+from pairmark.arrays import Bools, Floats
 from pairmark.evaluation.intervals import from_variance
 
 GRID = np.linspace(0, 1, 101)
 
 
-def ranking_curves(is_case: np.ndarray, scores: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class Calibration:
+    """How far held-out risks can be believed, and what acting on them is worth."""
+
+    table: pd.DataFrame
+    net_benefit: pd.DataFrame
+
+    @classmethod
+    def of(cls, is_case: Bools, risks: dict[str, Floats]) -> "Calibration":
+        """From each model's repeats x samples."""
+        table = pd.concat([calibration_table(is_case, each).assign(model=name) for name, each in risks.items()])
+        risks = risks | {"Treat everyone": np.ones((1, len(is_case)))}
+        benefits = {name: net_benefit(is_case, each) for name, each in risks.items()}
+        return cls(table.reset_index(drop=True), pd.DataFrame({"threshold": GRID[1:-1], **benefits}))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"calibration": self.table, "net_benefit": self.net_benefit}
+
+
+def ranking_curves(is_case: Bools, scores: Floats) -> Floats:
     """Sensitivity at each false-positive rate of GRID, and precision at each recall of GRID."""
     if is_case.all() or not is_case.any():
         return np.full((2, len(GRID)), np.nan)
@@ -20,7 +42,7 @@ def ranking_curves(is_case: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return np.array([sensitivity, (hits / (hits + alarms))[reached]])
 
 
-def curve_table(curves: dict[str, np.ndarray]) -> pd.DataFrame:
+def curve_table(curves: dict[str, Floats]) -> pd.DataFrame:
     """Named outputs of `ranking_curves` as one table."""
     tables = [
         pd.DataFrame({"model": name, "x": GRID, "sensitivity": curve[0], "precision": curve[1]})
@@ -29,7 +51,7 @@ def curve_table(curves: dict[str, np.ndarray]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 
-def calibration_table(is_case: np.ndarray, risks: np.ndarray) -> pd.DataFrame:
+def calibration_table(is_case: Bools, risks: Floats) -> pd.DataFrame:
     """Observed against predicted risk in equal-sized groups, from repeats x samples of held-out risks."""
     groups = int(np.clip(len(is_case) // 25, 3, 10))
     flat, cases = risks.ravel(), np.tile(is_case, len(risks))
@@ -42,11 +64,11 @@ def calibration_table(is_case: np.ndarray, risks: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high"])
 
 
-def net_benefit(is_case: np.ndarray, risks: np.ndarray) -> np.ndarray:
+def net_benefit(is_case: Bools, risks: Floats) -> Floats:
     """At each threshold of GRID[1:-1], true positives less odds-weighted false positives, per person."""
     thresholds = GRID[1:-1]
     hits, alarms = (
         (side.sum() * len(risks) - np.searchsorted(np.sort(risks[:, side], axis=None), thresholds)) / risks.size
         for side in (is_case, ~is_case)
     )
-    return hits - alarms * thresholds / (1 - thresholds)
+    return np.asarray(hits - alarms * thresholds / (1 - thresholds))

@@ -1,11 +1,12 @@
-"""95% intervals for held-out measures, and false-discovery control."""
+"""95% intervals for held-out measures."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from pairmark.evaluation.measures import defined_mean, defined_variance
+from pairmark.arrays import Floats
+from pairmark.measures.named import defined_mean, defined_variance
 
 CROSS_VALIDATION_INFLATION = 2.0
 """Each sample both tests one fold's model and trains the others'. When there is little signal, that
@@ -17,6 +18,10 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    @classmethod
+    def undefined(cls) -> "Estimate":
+        return cls(np.nan, np.nan, np.nan)
+
     def __format__(self, spec: str) -> str:
         if np.isnan(self.estimate):
             return "undefined"
@@ -25,12 +30,19 @@ class Estimate(NamedTuple):
         return f"{self.estimate:{spec}} (95% CI {self.low:{spec}} to {self.high:{spec}})"
 
 
-def t_quantile(degrees: np.ndarray | float) -> np.ndarray:
+def central(values: Floats) -> tuple[float, float]:
+    """The range of the central 95% of what is not NaN."""
+    known = values[~np.isnan(values)]
+    low, high = np.percentile(known, [2.5, 97.5]).tolist() if len(known) > 1 else (np.nan, np.nan)
+    return low, high
+
+
+def t_quantile(degrees: Floats | float) -> Floats:
     return stdtrit(np.maximum(degrees, 1), 0.975)
 
 
-def two_sided_p(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarray:
-    return 2 * stdtr(np.maximum(degrees, 1), -np.abs(statistic))
+def two_sided_p(statistic: Floats, degrees: Floats) -> Floats:
+    return np.asarray(2 * stdtr(np.maximum(degrees, 1), -np.abs(statistic)))
 
 
 def from_variance(estimate: float, variance: float, degrees: float, rarest: int | None) -> Estimate:
@@ -50,7 +62,7 @@ def from_variance(estimate: float, variance: float, degrees: float, rarest: int 
     return Estimate(estimate, min(low, estimate), max(high, estimate))
 
 
-def from_folds(values: np.ndarray, rarest: int | None) -> Estimate:
+def from_folds(values: Floats, rarest: int | None) -> Estimate:
     """From repeats x folds. Repeating removes the variance that comes from the split, and no more."""
     defined = (~np.isnan(values)).sum(axis=1)
     estimate = float(defined_mean(values.ravel()))
@@ -62,14 +74,12 @@ def from_folds(values: np.ndarray, rarest: int | None) -> Estimate:
     return from_variance(estimate, variance, np.maximum(defined - 1, 0).sum(), rarest)
 
 
-def resampling_variance(variance: np.ndarray, cross_validated: bool) -> np.ndarray:
+def resampling_variance(variance: Floats, cross_validated: bool) -> Floats:
     """The variance of an estimate, given that of its bootstrap values."""
     return variance * (CROSS_VALIDATION_INFLATION if cross_validated else 1)
 
 
-def from_resamples(
-    lanes: np.ndarray, cross_validated: bool, rarest: int | None, folds: np.ndarray | None = None
-) -> Estimate:
+def from_resamples(lanes: Floats, cross_validated: bool, rarest: int | None, folds: Floats | None = None) -> Estimate:
     """From the observed value followed by its bootstrap values: percentiles, unless cross-validated.
 
     A measure that hangs on a learned threshold varies from model to model, which resampling cannot see.
@@ -87,31 +97,8 @@ def from_resamples(
         unbiased = 2 * estimate - replicates.mean()
         centres = (estimate, unbiased if rarest is None else min(max(unbiased, 0), 1))
         intervals = [from_variance(float(centre), variance, len(replicates), rarest) for centre in centres]
-        return Estimate(estimate, min(own.low for own in intervals), max(own.high for own in intervals))
-    low, high = np.percentile(replicates, [2.5, 97.5]).tolist()
+        return Estimate(estimate, min(each.low for each in intervals), max(each.high for each in intervals))
+    low, high = central(replicates)
     if low == high and estimate in (0, 1) and rarest:
         return from_variance(estimate, 0.0, np.inf, rarest)
     return Estimate(estimate, low, high)
-
-
-def at_least_as_good(observed: float, null: np.ndarray) -> np.ndarray:
-    """Which null values reach the observed one. Rounding never breaks a tie."""
-    return null >= observed - 1e-9
-
-
-def exceedance_p(observed: float, null: np.ndarray) -> float:
-    """(1 + the null values at least as large) / (1 + all of them)."""
-    null = null[~np.isnan(null)]
-    if np.isnan(observed) or not len(null):
-        return np.nan
-    return (1 + int(at_least_as_good(observed, null).sum())) / (1 + len(null))
-
-
-def q_values(p_values: np.ndarray) -> np.ndarray:
-    """Benjamini and Hochberg's adjustment, over the values that are not NaN."""
-    p_values = np.asarray(p_values, dtype=float)
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    scaled = p_values[order] * len(order) / np.arange(1, len(order) + 1)
-    adjusted = np.full(len(p_values), np.nan)
-    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
-    return adjusted

@@ -1,34 +1,54 @@
 """Drawing random panels, plainly or matched to a named one."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from math import comb
 
 import numpy as np
 
+from pairmark.arrays import Floats, Ints
+from pairmark.cohort.cohort import Features
 from pairmark.errors import InputError
-from pairmark.evaluation.measures import defined_mean, defined_variance
+from pairmark.measures.named import defined_mean, defined_variance
 from pairmark.omissions import LeftOut
 from pairmark.parallel import spans
 from pairmark.randomness import generator
+from pairmark.specs.analyses import Trait
 
-MATCHES = ("abundance", "variance", "missingness", "correlation")
 _LEAST_NEIGHBOURS = 20
 _MOST_ROWS = 2000
 _MOST_HUBS = 1000
 
 
-def informative_pool(
-    values: np.ndarray, features: list[str], pool: np.ndarray | None
-) -> tuple[np.ndarray, list[LeftOut]]:
+@dataclass(frozen=True)
+class RandomPanels:
+    """The distinct random panels that stand against a named one, in a fixed order."""
+
+    features: Features
+    members: Ints
+    pool: Ints
+    most: int
+    seed: int
+    match: Sequence[Trait] = ()
+
+    def first(self, count: int) -> Ints:
+        """Panels x size. A small pool may give fewer."""
+        if self.match:
+            return matched_panels(self.features.values, self.members, self.pool, self.match, count, self.seed)
+        return distinct_panels(self.pool, len(self.members), self.most, self.seed, count)
+
+
+def informative_pool(features: Features, pool: Ints | None = None) -> tuple[Ints, list[LeftOut]]:
     """Less the features that never vary, which would only weaken random panels and so flatter a named one."""
-    pool = np.arange(len(features)) if pool is None else pool
+    values, pool = features.values, np.arange(len(features)) if pool is None else pool
     varies = (np.fmin.reduce(values, axis=0) < np.fmax.reduce(values, axis=0))[pool]
-    flat = tuple(features[column] for column in pool[~varies])
+    flat = tuple(features.names[column] for column in pool[~varies])
     reason = "constant or empty, so not drawn into random panels"
     return pool[varies], [LeftOut("features", reason, len(flat), flat)] if flat else []
 
 
-def require_pool(pool: np.ndarray, size: int) -> None:
+def require_pool(pool: Ints, size: int) -> None:
     if size > len(pool):
         raise InputError(
             f"A random panel needs {size:,} features, but the pool to draw from has only {len(pool):,}. "
@@ -36,19 +56,19 @@ def require_pool(pool: np.ndarray, size: int) -> None:
         )
 
 
-def random_panel(pool: np.ndarray, size: int, seed: int, draw: int) -> np.ndarray:
+def random_panel(pool: Ints, size: int, seed: int, draw: int) -> Ints:
     """One panel, which depends on the seed, the size and the draw's number alone."""
     return generator(seed, "panel", size, draw).choice(pool, size, replace=False)
 
 
-def distinct_panels(pool: np.ndarray, size: int, draws: int, seed: int, first: int | None = None) -> np.ndarray:
+def distinct_panels(pool: Ints, size: int, draws: int, seed: int, first: int | None = None) -> Ints:
     """Panels x size, or just the `first` of them. A repeat would make the p-value finer than the pool allows."""
     require_pool(pool, size)
     possible = comb(len(pool), size)
     if possible <= 2 * draws:
         random = generator(seed, "every panel", size)
         return random.permuted(random.permutation(np.array(list(combinations(pool, size))))[:draws], axis=1)[:first]
-    found: dict[bytes, np.ndarray] = {}
+    found: dict[bytes, Ints] = {}
     draw = 0
     while len(found) < (first or draws):
         panel = random_panel(pool, size, seed, draw)
@@ -57,9 +77,7 @@ def distinct_panels(pool: np.ndarray, size: int, draws: int, seed: int, first: i
     return np.array(list(found.values()))
 
 
-def matched_panels(
-    values: np.ndarray, members: np.ndarray, pool: np.ndarray, match: list[str], draws: int, seed: int
-) -> np.ndarray:
+def matched_panels(values: Floats, members: Ints, pool: Ints, match: Sequence[Trait], draws: int, seed: int) -> Ints:
     """Distinct panels like `members` in the named ways. The outcome plays no part."""
     require_pool(pool, len(members))
     rows = values[:: -(-len(values) // _MOST_ROWS)]
@@ -69,7 +87,7 @@ def matched_panels(
     nearest = _nearest(rows, members, pool, traits) if traits else None
     width = min(len(pool), max(_LEAST_NEIGHBOURS, len(pool) // 20, int(2 * draws ** (1 / len(members)))))
     coherence = _Coherence(rows, members, pool) if "correlation" in match else None
-    found: dict[bytes, np.ndarray] = {}
+    found: dict[bytes, Ints] = {}
     for draw in range(3 * draws):
         random = generator(seed, "matched panel", len(members), draw)
         if coherence is not None:
@@ -83,8 +101,8 @@ def matched_panels(
     return np.array(list(found.values()))
 
 
-def _nearest(rows: np.ndarray, members: np.ndarray, pool: np.ndarray, traits: list[str]) -> np.ndarray:
-    measures = {
+def _nearest(rows: Floats, members: Ints, pool: Ints, traits: Sequence[Trait]) -> Ints:
+    measures: dict[str, Callable[[Floats], Floats]] = {
         "abundance": defined_mean,
         "variance": defined_variance,
         "missingness": lambda values: np.isnan(values).mean(axis=0),
@@ -100,7 +118,7 @@ def _nearest(rows: np.ndarray, members: np.ndarray, pool: np.ndarray, traits: li
     return pool[np.argsort(distances, axis=1)]
 
 
-def _one_each(options: np.ndarray, starts: np.ndarray) -> np.ndarray:
+def _one_each(options: Ints, starts: Ints) -> Ints:
     """From each row, the option at its start, or the next one not yet taken."""
     taken: dict[int, None] = {}
     for row, place in zip(options, starts.tolist()):
@@ -113,7 +131,7 @@ def _one_each(options: np.ndarray, starts: np.ndarray) -> np.ndarray:
 class _Coherence:
     """Draws panels around a random feature, as tightly as matches the members' mean absolute correlation."""
 
-    def __init__(self, rows: np.ndarray, members: np.ndarray, pool: np.ndarray) -> None:
+    def __init__(self, rows: Floats, members: Ints, pool: Ints) -> None:
         if len(members) < 2:
             raise InputError("Matching on correlation needs a panel of at least two features.")
         self._units = np.empty(rows.shape[::-1], np.float32)
@@ -124,14 +142,14 @@ class _Coherence:
         # Only features with close enough neighbours can centre such a panel; failing those, the closest will do.
         hubs = np.random.default_rng(0).permutation(pool)[:_MOST_HUBS]
         likeness = np.abs(self._units[hubs] @ self._units.T)[:, pool]
-        reach = np.array([self._measure(pool[np.argpartition(-own, self._size - 1)[: self._size]]) for own in likeness])
+        reach = np.array([self._measure(pool[np.argpartition(-row, self._size - 1)[: self._size]]) for row in likeness])
         self._hubs = hubs[reach >= min(self._target, np.sort(reach)[-_LEAST_NEIGHBOURS:][0])]
 
-    def _measure(self, panel: np.ndarray) -> float:
+    def _measure(self, panel: Ints) -> float:
         correlations = np.abs(self._units[panel] @ self._units[panel].T)
         return float((correlations.sum() - correlations.trace()) / (len(panel) * (len(panel) - 1)))
 
-    def draw(self, allowed: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
+    def draw(self, allowed: Ints | None, random: np.random.Generator) -> Ints:
         tried = []
         for hub in random.choice(self._hubs, 2):
             likeness, luck = np.abs(self._units @ self._units[hub]), random.gumbel(size=len(self._units))

@@ -1,14 +1,14 @@
 """Gradient boosting with LightGBM, binning each panel once for all its outcomes."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from pairmark.arrays import Floats, Ints
 from pairmark.cohort.outcome import Outcome
-from pairmark.cohort.splits import deal
+from pairmark.cohort.sampling import Sampling
 from pairmark.errors import import_extra
-from pairmark.learners.one_by_one import Fit, Fitted, Table
+from pairmark.learners.one_by_one import Fit, Fitted, Predictors
 from pairmark.randomness import generator
 
 _EARLY_STOPPING_FROM = 10_000
@@ -32,8 +32,9 @@ class Boosting:
     early_stopping: bool | None = None
     name = "boosting"
     takes_raw_values = True
+    takes_several_classes = False
 
-    def parameters(self, samples: int, seed: int) -> dict[str, Any]:
+    def parameters(self, samples: int, seed: int) -> dict[str, object]:
         """The settings, in LightGBM's words."""
         return {
             "objective": "binary",
@@ -49,29 +50,31 @@ class Boosting:
             "verbosity": -1,
         }
 
-    def split(self, outcome: Outcome, subjects: np.ndarray | None, seed: int) -> list[np.ndarray]:
+    def split(self, outcome: Outcome, sampling: Sampling, seed: int) -> list[Ints]:
         """The rows to fit and, if stopping early, the rows to watch."""
         rows = np.arange(len(outcome.codes))
         if len(rows) >= _EARLY_STOPPING_FROM if self.early_stopping is None else self.early_stopping:
-            members = outcome.codes == np.arange(2)[:, None]
-            sides = deal(members, subjects, 2, _VALIDATION_SHARE, generator(seed, "early stopping")).rows(0)
+            sides = sampling.stratify(
+                outcome.strata, generator(seed, "early stopping"), holdout=_VALIDATION_SHARE
+            ).rows(0)
             if all(outcome.take(side).counts.min() for side in sides):
                 return list(sides)
         return [rows]
 
-    def sample_weights(self, outcome: Outcome) -> np.ndarray:
+    def sample_weights(self, outcome: Outcome) -> Floats:
         return (len(outcome.codes) / (2 * outcome.counts) if self.balanced else np.ones(2))[outcome.codes]
 
-    def prepare(self, table: Table, seed: int) -> Fit:
+    def prepare(self, predictors: Predictors) -> Fit:
+        seed = predictors.seed
         lightgbm = import_extra("lightgbm", "boosting", "The boosting learner")
-        parameters = self.parameters(len(table.values), seed)
-        binned = lightgbm.Dataset(table.values, params=parameters).construct()
+        parameters = self.parameters(len(predictors.values), seed)
+        binned = lightgbm.Dataset(predictors.values, params=parameters).construct()
 
-        def fit(rows: np.ndarray, outcome: Outcome) -> Fitted:
+        def fit(rows: Ints, outcome: Outcome) -> Fitted:
             weights = self.sample_weights(outcome)
             sets = [
                 binned.subset(rows[side].tolist()).construct().set_label(outcome.codes[side]).set_weight(weights[side])
-                for side in self.split(outcome, table.subjects_of(rows), seed)
+                for side in self.split(outcome, predictors.sampling.take(rows), seed)
             ]
             stop = [lightgbm.early_stopping(_PATIENCE, verbose=False)] if sets[1:] else []
             booster = lightgbm.train(

@@ -1,43 +1,73 @@
 """From a learner's name or object to the learner."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import get_args
 
+from pairmark.cohort.binary import Binary
+from pairmark.cohort.outcome import Outcome
 from pairmark.errors import InputError, import_extra
 from pairmark.learners.boosting import Boosting
-from pairmark.learners.methods import Classifier, Flaml, Forest, LassoMethod
-from pairmark.learners.one_by_one import OneByOne
-from pairmark.learners.pair_votes import PairVotes
+from pairmark.learners.methods import Classifier, Flaml, Forest, Lasso
+from pairmark.learners.one_by_one import Method, OneByOne
+from pairmark.learners.pair_rules import PairRules
 from pairmark.learners.protocol import Learner
 from pairmark.learners.regression import PenalisedRegression
 from pairmark.learners.ridge import Ridge
-from pairmark.settings import require_choice
+from pairmark.learners.stacked import Stacked
+from pairmark.names import find_name
+from pairmark.specs.option import require_choice, split_setting
+from pairmark.specs.parts import LearnerName, RuleSpec
 
-METHODS: dict[str, Any] = {
-    "lasso": LassoMethod,
-    "forest": Forest,
-    "boosting": Boosting,
-    "ktsp": PairVotes,
-    "flaml": Flaml,
-}
-LEARNERS = ("linear", "logistic", *METHODS)
+_METHODS: dict[str, type[Method]] = {"lasso": Lasso, "forest": Forest, "boosting": Boosting, "flaml": Flaml}
 
 
-def choose_learner(learner: Any, is_survival: bool, seed: int) -> Learner:
-    """Resolve a name, a configured method or a scikit-learn classifier, checking that it can run."""
+def choose_learner(learner: object, outcome: Outcome, shares_products: bool = False) -> Learner:
+    """Resolve a name, a configured method or a scikit-learn classifier, checking that it can run.
+
+    `shares_products` says that most features will be used, by many panels.
+    """
     if isinstance(learner, str):
-        if require_choice("The learner", learner, LEARNERS) not in METHODS:
-            return Ridge() if learner == "linear" and not is_survival else PenalisedRegression(learner)
-        learner = METHODS[learner]()
-    elif not isinstance(learner, tuple(METHODS.values())):
-        if not (hasattr(learner, "fit") and hasattr(learner, "get_params")):
-            raise InputError(f"The learner must be a name or a scikit-learn classifier, not {learner!r}.")
-        learner = Classifier(learner)
-    if is_survival and not isinstance(learner, PairVotes):
-        raise InputError(f"The learner {learner.name!r} cannot model survival. Use linear (ridge Cox) or ktsp.")
-    if isinstance(learner, Boosting | Flaml):
-        module = "lightgbm" if isinstance(learner, Boosting) else "flaml.automl.automl"
-        import_extra(module, learner.name, f"The {learner.name} learner")
-    return OneByOne(learner, seed)
+        require_choice("The learner", learner, get_args(LearnerName))
+        if learner == "ktsp":
+            return Stacked(PairRules(RuleSpec()))
+        if learner == "linear" and isinstance(outcome, Binary):
+            return Ridge(shares_products)
+        if learner not in _METHODS:
+            return PenalisedRegression(learner, shares_products)
+    method = _method(learner)
+    if not isinstance(outcome, Binary):
+        raise InputError(f"The learner {method.name!r} needs an outcome of classes. Use linear or ktsp.")
+    if isinstance(method, Boosting | Flaml):
+        module = "lightgbm" if isinstance(method, Boosting) else "flaml.automl.automl"
+        import_extra(module, method.name, f"The {method.name} learner")
+    return OneByOne(method)
+
+
+def _method(learner: object) -> Method:
+    if isinstance(learner, str):
+        return _METHODS[learner]()
+    if isinstance(learner, Lasso | Forest | Boosting | Flaml):
+        return learner
+    if not (hasattr(learner, "fit") and hasattr(learner, "get_params")):
+        raise InputError(f"The learner must be a name or a scikit-learn classifier, not {learner!r}.")
+    return Classifier(learner)
+
+
+def configured_learner(name: object, settings: Sequence[str]) -> object:
+    """The name alone, or with typed settings such as rounds=200, the learner's object."""
+    if not settings:
+        return name
+    from pydantic import TypeAdapter, ValidationError
+
+    method = _METHODS.get(str(name))
+    values: dict[str, object] = {}
+    for key, value in (split_setting(text, "--learner-option", "NAME=VALUE") for text in settings):
+        key = find_name(key.replace("-", "_"), list(vars(method())) if method else [], "setting", f"the {name} learner")
+        values[key] = value.split(",") if key == "estimators" else value
+    try:
+        return TypeAdapter[Method](_METHODS[str(name)]).validate_python(values)
+    except ValidationError as error:
+        raise InputError(f"--learner-option {error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.") from error
 
 
 def describe_learner(learner: Learner) -> str:

@@ -2,26 +2,23 @@
 
 import threading
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from pairmark.arrays import Floats, Ints
 from pairmark.cohort.likelihood import logistic
 from pairmark.cohort.outcome import Outcome
-from pairmark.cohort.splits import stratified
 from pairmark.errors import InputError, import_extra
 from pairmark.learners.lasso_path import cross_validated_lasso
-from pairmark.learners.one_by_one import Fit, Fitted, Table
-from pairmark.parallel import Workers
+from pairmark.learners.one_by_one import Fit, Fitted, Predictors
 from pairmark.randomness import generator
 
-
-def lasso_folds(is_case: np.ndarray, subjects: np.ndarray | None, random: np.random.Generator) -> np.ndarray:
-    return stratified(Outcome(is_case.astype(np.intp), (0, 1)), subjects, 10, random).parts
+_LASSO_FOLDS = 10
 
 
 @dataclass(frozen=True)
-class LassoMethod:
+class Lasso:
     """L1 logistic regression with unpenalised covariates.
 
     The penalty is chosen by deviance, because for a rare outcome the empty model misclassifies least.
@@ -29,16 +26,30 @@ class LassoMethod:
 
     name = "lasso"
     takes_raw_values = False
+    takes_several_classes = False
+    loss: ClassVar[str] = "deviance"
 
-    def prepare(self, table: Table, seed: int) -> Fit:
-        def fit(rows: np.ndarray, outcome: Outcome) -> Fitted:
-            is_case = outcome.codes == 1
-            parts = lasso_folds(is_case, table.subjects_of(rows), generator(seed, "lasso folds"))
-            columns = table.values[rows].T
-            model = cross_validated_lasso(columns, is_case, parts, Workers(), table.covariates, "deviance")
-            return Fitted(lambda values: logistic(model.scores(values.T)))
+    def prepare(self, predictors: Predictors) -> Fit:
+        def fit(rows: Ints, outcome: Outcome) -> Fitted:
+            random = generator(predictors.seed, "lasso folds")
+            parts = predictors.sampling.take(rows).stratify(outcome.strata, random, _LASSO_FOLDS).parts
+            model = cross_validated_lasso(
+                predictors.values[rows].T,
+                outcome.codes == 1,
+                parts,
+                predictors.workers,
+                predictors.covariates,
+                self.loss,
+            )
+            return Fitted(lambda values: logistic(model.scores(values.T)), importances=np.abs(model.coefficients[1:]))
 
         return fit
+
+
+class PaperLasso(Lasso):
+    """With the penalty chosen by misclassification, as in the pair paper."""
+
+    loss = "misclassification"
 
 
 @dataclass(frozen=True)
@@ -46,24 +57,28 @@ class Forest:
     """Breiman's random forest, trying the square root of the number of columns at each split."""
 
     trees: int = 500
+
     name = "forest"
     takes_raw_values = False
+    takes_several_classes = True
 
-    def grow(self, values: np.ndarray, is_case: np.ndarray, seed: int) -> Any:
+    def prepare(self, predictors: Predictors) -> Fit:
         from sklearn.ensemble import RandomForestClassifier
 
-        return RandomForestClassifier(self.trees, max_features="sqrt", random_state=seed % 2**32).fit(values, is_case)
+        def fit(rows: Ints, outcome: Outcome) -> Fitted:
+            values, scored = predictors.values[rows].astype(np.float32, order="C"), slice(-outcome.targets, None)
+            forest = RandomForestClassifier(self.trees, max_features="sqrt", random_state=predictors.seed % 2**32)
+            forest.fit(values, outcome.codes)
 
-    def prepare(self, table: Table, seed: int) -> Fit:
-        def fit(rows: np.ndarray, outcome: Outcome) -> Fitted:
-            values = table.values[rows].astype(np.float32, order="C")
-            forest = self.grow(values, outcome.codes, seed)
-            totals, counts = np.zeros((2, len(rows)))
-            for tree, used in zip(forest.estimators_, forest.estimators_samples_):
-                unseen = np.bincount(used, minlength=len(rows)) == 0
-                totals[unseen] += tree.predict_proba(values[unseen], check_input=False)[:, -1]
-                counts += unseen
-            return Fitted(lambda new: forest.predict_proba(new)[:, -1], totals / np.maximum(counts, 1))
+            def out_of_bag() -> Floats:
+                totals, counts = np.zeros((outcome.targets, len(rows))), np.zeros(len(rows))
+                for tree, used in zip(forest.estimators_, forest.estimators_samples_):
+                    unseen = np.bincount(used, minlength=len(rows)) == 0
+                    totals[:, unseen] += tree.predict_proba(values[unseen], check_input=False)[:, scored].T
+                    counts += unseen
+                return totals / np.maximum(counts, 1)
+
+            return Fitted(lambda new: forest.predict_proba(new)[:, scored].T, out_of_bag, forest.feature_importances_)
 
         return fit
 
@@ -74,12 +89,13 @@ class Classifier:
 
     estimator: Any
     takes_raw_values = False
+    takes_several_classes = False
 
     @property
     def name(self) -> str:
         return type(self.estimator).__name__
 
-    def prepare(self, table: Table, seed: int) -> Fit:
+    def prepare(self, predictors: Predictors) -> Fit:
         from sklearn.base import clone
 
         unseeded = [
@@ -88,9 +104,9 @@ class Classifier:
             if name.endswith("random_state") and value is None
         ]
 
-        def fit(rows: np.ndarray, outcome: Outcome) -> Fitted:
-            model = clone(self.estimator).set_params(**dict.fromkeys(unseeded, seed % 2**32))
-            model.fit(table.values[rows], outcome.codes)
+        def fit(rows: Ints, outcome: Outcome) -> Fitted:
+            model = clone(self.estimator).set_params(**dict.fromkeys(unseeded, predictors.seed % 2**32))
+            model.fit(predictors.values[rows], outcome.codes)
             if hasattr(model, "decision_function"):
                 return Fitted(model.decision_function)
             if not hasattr(model, "predict_proba"):
@@ -116,20 +132,21 @@ class Flaml:
     seconds: float | None = None
     name = "flaml"
     takes_raw_values = False
+    takes_several_classes = False
 
-    def prepare(self, table: Table, seed: int) -> Fit:
+    def prepare(self, predictors: Predictors) -> Fit:
         automl = import_extra("flaml.automl.automl", "flaml", "The flaml learner")
 
-        def fit(rows: np.ndarray, outcome: Outcome) -> Fitted:
+        def fit(rows: Ints, outcome: Outcome) -> Fitted:
             search = automl.AutoML()
-            groups = table.subjects_of(rows)
+            groups = predictors.sampling.take(rows).subjects
             # FLAML seeds and draws from NumPy's global generator, which is the user's, and shared by threads.
             with _FLAML_TURN:
                 state = np.random.get_state()  # noqa: NPY002
                 try:
-                    np.random.seed(seed % 2**32)  # noqa: NPY002
+                    np.random.seed(predictors.seed % 2**32)  # noqa: NPY002
                     search.fit(
-                        table.values[rows],
+                        predictors.values[rows],
                         outcome.codes,
                         task="classification",
                         metric="roc_auc",
@@ -142,7 +159,7 @@ class Flaml:
                         split_type="stratified" if groups is None else "group",
                         groups=groups,
                         sample=False,
-                        seed=seed % 2**32,
+                        seed=predictors.seed % 2**32,
                         n_jobs=1,
                         verbose=0,
                         mlflow_logging=False,

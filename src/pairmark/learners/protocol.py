@@ -1,55 +1,33 @@
-"""What the engine asks of a learner."""
+"""What cross-validation asks of a learner."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 
-from pairmark.cohort.outcome import Outcome
-
-if TYPE_CHECKING:
-    from pairmark.learners.fold import Fold
-
-NO_COVARIATES = ""
-
-
-@dataclass(frozen=True)
-class Targets:
-    """Outcomes x samples: 1 for a case or an event, 0 otherwise, -1 for not at risk. Times, for survival."""
-
-    status: np.ndarray
-    time: np.ndarray | None = None
-
-    def __len__(self) -> int:
-        return len(self.status)
-
-    @classmethod
-    def of(cls, outcomes: list[Outcome]) -> "Targets":
-        """One target per outcome, or with more than two classes, one per class against the rest."""
-        first = outcomes[0]
-        scored = range(len(first.classes)) if first.is_multiclass else [1]
-        status = np.array([outcome.codes == code for outcome in outcomes for code in scored], dtype=np.int8)
-        return cls(status, np.array([outcome.time for outcome in outcomes]) if first.is_survival else None)
-
-    def take(self, rows: np.ndarray) -> "Targets":
-        return Targets(self.status.take(rows, axis=1), None if self.time is None else self.time.take(rows, axis=1))
-
-    def select(self, outcomes: slice | np.ndarray) -> "Targets":
-        return Targets(self.status[outcomes], None if self.time is None else self.time[outcomes])
-
-    def outcome(self, index: int) -> Outcome:
-        time = None if self.time is None else self.time[index]
-        return Outcome(self.status[index].astype(np.intp), (0, 1), time)
+from pairmark.arrays import Floats, Ints
+from pairmark.learners.fold import Fold
+from pairmark.rules.model import PairModel
 
 
 @dataclass(frozen=True)
 class Panels:
-    """Panels of one size (panels x feature columns), each fitted with the same named set of covariates."""
+    """Panels of one size, each to be fitted with the same covariates to the same targets."""
 
-    columns: np.ndarray
-    covariates: str = NO_COVARIATES
-    weights: np.ndarray | None = None
+    columns: Ints
+    """Panels x features."""
+    covariates: tuple[str, ...] = ()
+    weights: Floats | None = None
     """A fixed signature's weight for each place in a panel."""
+    targets: slice = field(default_factory=lambda: slice(None))
+
+    @classmethod
+    def of_first(cls, features: int, covariates: tuple[str, ...] = ()) -> "Panels":
+        """One panel: all of a cohort's `features`, or with 0, the covariates alone."""
+        return cls(np.arange(features)[None], covariates)
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -64,17 +42,20 @@ class Panels:
 
 @dataclass(frozen=True)
 class Scores:
-    """Panels x outcomes x samples. Higher means more like a case."""
+    """Panels x targets x samples. Higher means more like a case."""
 
-    test: np.ndarray
-    train: np.ndarray | None = None
-    unbiased: np.ndarray | None = None
-    """The training rows as scored without their own outcome, for choosing a threshold."""
+    test: Floats
+    train: Floats | None = None
+    out_of_fold: Floats | None = None
+    """The training rows as scored without their own outcome, where the learner has that at no cost."""
+    model: PairModel | None = None
+    """The panels' rules, if the learner has any."""
+    importances: Floats | None = None
+    """How much each feature of a lone panel counted."""
 
 
-class FoldModel(Protocol):
-    def scores(self, panels: Panels, outcomes: slice, training: bool) -> Scores:
-        """Fit each panel to each outcome on the training rows, and score the rows asked for."""
+Scorer = Callable[[Fold, Panels, bool], Scores]
+"""Fits each panel on a fold's training rows and scores its held-out rows, and if True its training rows too."""
 
 
 class Learner(Protocol):
@@ -83,7 +64,50 @@ class Learner(Protocol):
 
     @property
     def is_batched(self) -> bool:
-        """Whether it gains from being given many panels at once."""
+        """Whether it gains from being given many panels or targets at once."""
 
-    def start(self, fold: "Fold", targets: Targets, shared: bool) -> FoldModel:
-        """Get ready for one fold. `shared` says that most features will be used, by many panels."""
+    def start(self, folds: Sequence[Fold]) -> Scorer:
+        """Do the work that the folds can share. The scorer is then called from several threads."""
+
+
+class FoldByFold(ABC):
+    """For a learner whose folds have nothing to share."""
+
+    is_batched = True
+
+    def start(self, folds: Sequence[Fold]) -> Scorer:
+        return self.score
+
+    @abstractmethod
+    def score(self, fold: Fold, panels: Panels, training: bool) -> Scores: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Wrapper(ABC):
+    """For a learner that is built around another."""
+
+    learner: Learner
+
+    @property
+    def name(self) -> str:
+        return self.learner.name
+
+    @property
+    def is_batched(self) -> bool:
+        return self.learner.is_batched
+
+    def start(self, folds: Sequence[Fold]) -> Scorer:
+        return partial(self.score, self.learner.start(folds))
+
+    @abstractmethod
+    def score(self, scorer: Scorer, fold: Fold, panels: Panels, training: bool) -> Scores:
+        """Given the other learner's scorer."""
+
+
+def out_of_fold(scorer: Scorer, fold: Fold, panels: Panels) -> Floats:
+    """The training rows' scores from a cross-validation among themselves."""
+    targets = fold.outcome.select(panels.targets).targets
+    scores = np.zeros((len(panels), targets, len(fold.train)))
+    for inner in fold.inner:
+        scores[..., np.searchsorted(fold.train, inner.test)] = scorer(inner, panels, False).test
+    return scores

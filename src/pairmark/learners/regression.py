@@ -1,118 +1,112 @@
 """Logistic and Cox learners: ridge-penalised on a panel, or unpenalised on a fixed signature's score."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from pairmark.adjust.weights import LIGHT_PENALTY, fit_risk_model
-from pairmark.cohort.likelihood import likelihood_of, maximise
-from pairmark.learners.fold import Fold, Memo, Sides
-from pairmark.learners.moments import Moments, gather
-from pairmark.learners.protocol import Panels, Scores, Targets
+from pairmark.arrays import Floats
+from pairmark.cohort.binary import Binary
+from pairmark.cohort.likelihood import LIGHT_PENALTY, maximise
+from pairmark.cohort.outcome import Contrast
+from pairmark.learners.fold import Fold
+from pairmark.learners.moments import Moments
+from pairmark.learners.protocol import FoldByFold, Panels, Scores
 from pairmark.learners.ridge import keep_ties, ridge_path, without_own_outcome
+from pairmark.learners.scaling import TrainTest
+from pairmark.specs.analyses import Formula
 
-SIGNATURES = ("weights", "mean", "pc1")
+
+def fit_beside_covariates(
+    fold: Fold,
+    covariates: tuple[str, ...],
+    contrast: Contrast,
+    added: Floats,
+    penalties: Floats | float,
+    tolerance: float,
+) -> Floats:
+    """Panels x (intercept, covariates, added columns), from panels x columns x samples and a penalty per panel."""
+    outcome, basis = fold.outcome.versus(contrast), fold.basis(covariates).train
+    designs = _beside(basis, added)
+    start = np.pad(fold.risk_model(contrast, covariates).coefficients, ((0, 0), (0, added.shape[1])))
+    ridge = np.where(np.arange(designs.shape[1]) < len(basis), LIGHT_PENALTY, np.reshape(penalties, (-1, 1)))
+    rows = slice(None) if outcome.codes.min() >= 0 else outcome.codes >= 0
+    return maximise(outcome.take(rows).likelihood(), designs[:, :, rows], ridge, start, tolerance)
+
+
+def _beside(basis: Floats, added: Floats) -> Floats:
+    return np.concatenate([np.broadcast_to(basis, (len(added), *basis.shape)), added], axis=1)
+
+
+def _regress(
+    fold: Fold, panels: Panels, training: bool, added: TrainTest, penalties: Floats | float, degrees: Floats | float
+) -> Scores:
+    """`penalties`, and the `degrees` of freedom that they leave the added columns, are panels x targets."""
+    basis, contrasts = fold.basis(panels.covariates), fold.outcome.contrasts()[panels.targets]
+    by_target = np.broadcast_to(penalties, (len(panels), len(contrasts))).T
+    coefficients = np.stack(
+        [fit_beside_covariates(fold, panels.covariates, c, added.train, p, 1e-3) for c, p in zip(contrasts, by_target)],
+        axis=1,
+    )
+    test = coefficients[:, :, :1] + coefficients[:, :, 1:] @ _beside(basis.test, added.test)
+    if not training:
+        keep_ties(test)
+        return Scores(test)
+    train = coefficients[:, :, :1] + coefficients[:, :, 1:] @ _beside(basis.train, added.train)
+    keep_ties(test, train)
+    if not isinstance(fold.outcome, Binary):
+        return Scores(test, train)
+    errors = np.empty_like(train)
+    for n, outcome in enumerate(map(fold.outcome.versus, contrasts)):
+        errors[:, n] = outcome.likelihood().evaluate(train[:, n])[1] / outcome.codes.var()
+    return Scores(test, train, without_own_outcome(train, errors, np.asarray(degrees) + len(basis.train)))
+
+
+def _covariates_alone(fold: Fold, panels: Panels, training: bool) -> Scores:
+    nothing = TrainTest(*(np.empty((len(panels), 0, len(rows))) for rows in (fold.train, fold.test)))
+    return _regress(fold, panels, training, nothing, 0.0, 0.0)
 
 
 @dataclass(frozen=True)
-class Predictors:
-    """What a batch of panels adds to the covariates, with a penalty and its worth for each outcome."""
-
-    columns: Sides
-    penalties: np.ndarray
-    degrees: np.ndarray
-
-
-class RegressionModel:
-    """Fits the covariates together with whatever `reduce` makes of each panel."""
-
-    def __init__(self, fold: Fold, targets: Targets, reduce: Callable[[Panels, slice], Predictors]) -> None:
-        self._fold, self._targets, self._reduce, self._memo = fold, targets, reduce, Memo()
-
-    def scores(self, panels: Panels, outcomes: slice, training: bool) -> Scores:
-        indices = range(len(self._targets))[outcomes]
-        basis = self._fold.basis(panels.covariates)
-        if panels.size:
-            added = self._reduce(panels, outcomes)
-        else:
-            nothing = Sides(*(np.empty((len(panels), 0, side.shape[1])) for side in (basis.train, basis.test)))
-            added = Predictors(nothing, *np.zeros((2, len(panels), len(indices))))
-        train, test = (
-            np.concatenate([np.broadcast_to(known, (len(panels), *known.shape)), columns], axis=1)
-            for known, columns in ((basis.train, added.columns.train), (basis.test, added.columns.test))
-        )
-        coefficients = np.stack(
-            [self._fit(train, panels.covariates, index, added.penalties[:, n]) for n, index in enumerate(indices)],
-            axis=1,
-        )
-        scored = [coefficients[:, :, :1] + coefficients[:, :, 1:] @ side for side in (test, train)[: 1 + training]]
-        keep_ties(*scored)
-        if not training or self._targets.time is not None:
-            return Scores(*scored)
-        errors = np.empty_like(scored[1])
-        for n, index in enumerate(indices):
-            outcome = self._targets.outcome(index)
-            errors[:, n] = likelihood_of(outcome).evaluate(scored[1][:, n])[1] / outcome.codes.var()
-        return Scores(scored[0], scored[1], without_own_outcome(scored[1], errors, added.degrees + len(basis.train)))
-
-    def _fit(self, designs: np.ndarray, covariates: str, index: int, penalties: np.ndarray) -> np.ndarray:
-        outcome, basis = self._targets.outcome(index), self._fold.basis(covariates).train
-        alone = self._memo.get((covariates, index), lambda: fit_risk_model(basis.T, outcome).coefficients)
-        start = np.zeros((1, designs.shape[1] + 1))
-        start[:, : alone.shape[1]] = alone
-        ridge = np.where(np.arange(designs.shape[1]) < len(basis), LIGHT_PENALTY, penalties[:, None])
-        rows = slice(None) if outcome.codes.min() >= 0 else outcome.codes >= 0
-        return maximise(likelihood_of(outcome.take(rows)), designs[:, :, rows], ridge, start, tolerance=1e-3)
-
-
-@dataclass(frozen=True)
-class PenalisedRegression:
+class PenalisedRegression(FoldByFold):
     """Ridge logistic or Cox regression, with the penalty that the least-squares approximation supports."""
 
     name: str = "logistic"
-    is_batched = True
+    shares_products: bool = False
 
-    def start(self, fold: Fold, targets: Targets, shared: bool) -> RegressionModel:
-        moments = Moments(fold, targets, shared)
-
-        def reduce(panels: Panels, outcomes: slice) -> Predictors:
-            path, unexplained = ridge_path(moments, panels, outcomes), moments.unexplained(panels.covariates)
-            sides = [gather(side, panels) for side in (fold.standardised.train, fold.standardised.test)]
-            if panels.size > len(fold.train):
-                sides = [path.axes.swapaxes(1, 2) @ side for side in sides]
-            # A sample's weight in the likelihood is its outcome's variance, where in least squares it is 1.
-            variances = unexplained.squares[outcomes] / len(fold.train)
-            penalties = np.exp(path.support @ np.log(path.penalties)) * variances
-            return Predictors(Sides(*sides), np.maximum(penalties, LIGHT_PENALTY), path.degrees_of_freedom())
-
-        return RegressionModel(fold, targets, reduce)
+    def score(self, fold: Fold, panels: Panels, training: bool) -> Scores:
+        if not panels.size:
+            return _covariates_alone(fold, panels, training)
+        moments = Moments(fold, panels.covariates, self.shares_products)
+        path, added = ridge_path(moments, panels), fold.standardised.take(panels.columns)
+        if panels.size > len(fold.train):
+            added = TrainTest(path.axes.swapaxes(1, 2) @ added.train, path.axes.swapaxes(1, 2) @ added.test)
+        # A sample's weight in the likelihood is its outcome's variance, where in least squares it is 1.
+        variances = moments.unexplained.squares[panels.targets] / len(fold.train)
+        penalties = np.maximum(np.exp(path.support @ np.log(path.penalties)) * variances, LIGHT_PENALTY)
+        return _regress(fold, panels, training, added, penalties, path.degrees_of_freedom())
 
 
 @dataclass(frozen=True)
-class Signature:
+class Signature(FoldByFold):
     """A panel scored by a fixed formula. Only the score's sign and slope are learned, for random sets too."""
 
-    name: str
-    is_batched = True
+    name: Formula
 
-    def start(self, fold: Fold, targets: Targets, shared: bool) -> RegressionModel:
-        def reduce(panels: Panels, outcomes: slice) -> Predictors:
-            train, test = (gather(side, panels) for side in (fold.standardised.train, fold.standardised.test))
-            loadings = self._loadings(fold, panels, train)[:, None, :]
-            train, test = loadings @ train, loadings @ test
-            spread = np.maximum(train.std(axis=2, keepdims=True), 1e-300)
-            ones = np.ones((len(panels), len(range(len(targets))[outcomes])))
-            return Predictors(Sides(train / spread, test / spread), LIGHT_PENALTY * ones, ones)
+    def score(self, fold: Fold, panels: Panels, training: bool) -> Scores:
+        if not panels.size:
+            return _covariates_alone(fold, panels, training)
+        features = fold.standardised.take(panels.columns)
+        loadings = self._loadings(fold, panels, features.train)[:, None, :]
+        train, test = loadings @ features.train, loadings @ features.test
+        spread = np.maximum(train.std(axis=2, keepdims=True), 1e-300)
+        return _regress(fold, panels, training, TrainTest(train / spread, test / spread), LIGHT_PENALTY, 1.0)
 
-        return RegressionModel(fold, targets, reduce)
-
-    def _loadings(self, fold: Fold, panels: Panels, train: np.ndarray) -> np.ndarray:
+    def _loadings(self, fold: Fold, panels: Panels, train: Floats) -> Floats:
         if self.name == "pc1":
             if panels.size <= train.shape[2]:
                 return np.linalg.eigh(train @ train.swapaxes(1, 2))[1][:, :, -1]
-            return (train @ np.linalg.eigh(train.swapaxes(1, 2) @ train)[1][:, :, -1:])[:, :, 0]
+            return np.asarray(train @ np.linalg.eigh(train.swapaxes(1, 2) @ train)[1][:, :, -1:])[:, :, 0]
         weights = np.ones(panels.size) if panels.weights is None else panels.weights
         if self.name == "mean":
             return np.tile(np.sign(weights), (len(panels), 1))
-        return weights * fold.spreads[panels.columns]
+        return weights * fold.standardised.spreads[panels.columns]

@@ -6,12 +6,12 @@ censored at the same time but not other events at that time. Tied scores count h
 
 import numpy as np
 
-from pairmark.cohort.outcome import Outcome
+from pairmark.arrays import Bools, Floats, Ints
 from pairmark.jit import kernel
 from pairmark.measures.resampling import LANES, add_lanes
 
 
-def resampled_concordance(scores: np.ndarray, time: np.ndarray, status: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def resampled_concordance(scores: Floats, time: Floats, status: Ints, counts: Ints) -> Floats:
     """Rows of scores x LANES. Samples with a status of -1 are left out."""
     known = np.flatnonzero(status >= 0)
     order = known[np.lexsort((status[known], -time[known]))]
@@ -22,40 +22,35 @@ def resampled_concordance(scores: np.ndarray, time: np.ndarray, status: np.ndarr
     return result
 
 
-def concordances(scores: np.ndarray, time: np.ndarray, status: np.ndarray) -> np.ndarray:
+def concordances(scores: Floats, time: Floats, status: Ints) -> Floats:
     """C for each row of scores."""
     return resampled_concordance(scores, time, status, np.ones((len(time), LANES), np.uint8))[:, 0]
 
 
-def concordance(outcome: Outcome, scores: np.ndarray) -> float:
-    assert outcome.time is not None
-    return float(concordances(scores[None], outcome.time, outcome.codes)[0])
-
-
-def adjusted_concordance(outcome: Outcome, scores: np.ndarray, log_hazards: np.ndarray) -> float:
+def adjusted_concordance(scores: Floats, time: Floats, status: Ints, log_hazards: Floats) -> float:
     """C at equal covariates: each comparison counts by how unlikely the covariates made its order."""
     hazards = np.exp(np.maximum(log_hazards - log_hazards.max(), -300))
-    return float(_weighted(np.ascontiguousarray(scores), outcome.time, outcome.codes == 1, hazards))
+    return _weighted(np.ascontiguousarray(scores), time, status == 1, hazards)
 
 
 @kernel
 def _count(
-    scores: np.ndarray,
-    by_score: np.ndarray,
-    time: np.ndarray,
-    is_event: np.ndarray,
-    counts: np.ndarray,
-    result: np.ndarray,
+    scores: Floats,
+    by_score: Ints,
+    time: Floats,
+    is_event: Bools,
+    counts: Ints,
+    result: Floats,
 ) -> None:
     """Samples come latest first. Those who outlast the current one are kept in a Fenwick tree by score."""
     samples = len(time)
     tree, partial = np.empty((samples + 1, LANES), np.uint32), np.empty((2, LANES), np.uint32)
     first, after, sums = np.empty(samples, np.int64), np.empty(samples, np.int64), np.empty(2 * LANES)
     for row in range(len(scores)):
-        own, order = scores[row], by_score[row]
+        ranked, order = scores[row], by_score[row]
         start = 0
         for place in range(1, samples + 1):
-            if place == samples or own[order[place]] != own[order[start]]:
+            if place == samples or ranked[order[place]] != ranked[order[start]]:
                 for tied in range(start, place):
                     first[order[tied]], after[order[tied]] = start, place
                 start = place
@@ -85,7 +80,7 @@ def _count(
 
 
 @kernel
-def _weighted(scores: np.ndarray, time: np.ndarray, is_event: np.ndarray, hazards: np.ndarray) -> float:
+def _weighted(scores: Floats, time: Floats, is_event: Bools, hazards: Floats) -> float:
     wins, total = 0.0, 0.0
     for one in range(len(time)):
         if is_event[one]:

@@ -9,6 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from pairmark.arrays import Ints
 from pairmark.jit import kernel
 from pairmark.randomness import generator
 
@@ -16,15 +17,14 @@ LANES = 128
 """Resamples that advance together in vector lanes. Lane 0 is always the data as it is."""
 
 PER_BLOCK = LANES - 1
-MOST_BOOTSTRAPS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Resamples:
     """Each part of a partition is resampled by itself, by subject where there are subjects."""
 
-    parts: np.ndarray
-    subjects: np.ndarray | None
+    parts: Ints
+    subjects: Ints | None
     count: int
     seed: int
 
@@ -37,13 +37,13 @@ class Resamples:
         return slice(min(block, 1), 1 + min(PER_BLOCK, self.count - block * PER_BLOCK))
 
     @cached_property
-    def _units(self) -> tuple[np.ndarray, np.ndarray]:
+    def _units(self) -> tuple[Ints, Ints]:
         """Each sample's unit, numbered part by part, and where each part's units start."""
-        own = np.arange(len(self.parts)) if self.subjects is None else self.subjects
-        keys, units = np.unique(self.parts * len(own) + own, return_inverse=True)
-        return units, np.searchsorted(keys // len(own), np.arange(self.parts.max() + 2))
+        owners = np.arange(len(self.parts)) if self.subjects is None else self.subjects
+        keys, units = np.unique(self.parts * len(owners) + owners, return_inverse=True)
+        return units, np.searchsorted(keys // len(owners), np.arange(self.parts.max() + 2))
 
-    def counts(self, block: int) -> np.ndarray:
+    def counts(self, block: int) -> Ints:
         """Samples x LANES: how often each sample is in each resample of a block."""
         units, starts = self._units
         counts = np.zeros((starts[-1], LANES), np.uint8)
@@ -54,7 +54,7 @@ class Resamples:
 
 
 @kernel
-def _draw(counts: np.ndarray, starts: np.ndarray, keys: np.ndarray) -> None:
+def _draw(counts: Ints, starts: Ints, keys: Ints) -> None:
     """Uses Steele, Lea and Flood's SplitMix64, which is several times faster than drawing from NumPy."""
     for lane in range(1, len(keys)):
         state = keys[lane]

@@ -23,7 +23,7 @@ FULL_WIDTH, HALF_WIDTH = 7.2, 3.6
 SMALL = 8
 
 Place = Literal["best", "upper left", "upper right", "lower left", "lower right"]
-Data = TypeVar("Data", bound=Sized)
+Data = TypeVar("Data")
 
 
 def panels(ax: Axes | None, width: float, height: float, count: int = 1, columns: int = 3) -> tuple[Figure, list[Axes]]:
@@ -103,6 +103,6 @@ def boxes(ax: Axes, samples: Sequence[Floats], colours: Sequence[str], rows: Seq
 
 def require(table: Data | None, figure: str) -> Data:
     """The data behind a figure, or an error if the result has none."""
-    if table is None or not len(table):
+    if table is None or (isinstance(table, Sized) and not len(table)):
         raise InputError(f"This result has no {figure} to draw.")
     return table

@@ -1,20 +1,20 @@
 """Figures of a sweep."""
 
-from typing import Any
-
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pairmark.plot.canvas import BLUE, FULL_WIDTH, GREY, SMALL, VERMILION, guide, legend, panels, require, title
-from pairmark.results.base import SIGNIFICANCE
+from pairmark.plot.subjects import HasSummary
+from pairmark.wording import SIGNIFICANCE
 
 
-def _of_size(result: Any, size: int) -> Any:
+def _of_size(result: HasSummary, size: int) -> pd.DataFrame:
     return require(result.summary[result.summary["size"] == size], f"panels of {size}")
 
 
-def auroc_across_outcomes(result: Any, ax: Axes | None = None, size: int | None = None) -> Figure:
+def auroc_across_outcomes(result: HasSummary, ax: Axes | None = None, size: int | None = None) -> Figure:
     """Each outcome's AUROC with all features, and the mean and SD of random panels, by its number of cases."""
     size = size or result.summary["size"].min()
     table = _of_size(result, size)
@@ -33,22 +33,22 @@ def auroc_across_outcomes(result: Any, ax: Axes | None = None, size: int | None 
     return figure
 
 
-def random_against_all(result: Any, ax: Axes | None = None, size: int | None = None) -> Figure:
+def random_against_all(result: HasSummary, ax: Axes | None = None, size: int | None = None) -> Figure:
     """Random panels' mean AUROC against that of all features, with the count of outcomes in each region."""
     sizes = [size] if size else sorted(set(result.summary["size"]))
     columns = min(len(sizes), 3)
     figure, axes = panels(ax, max(2.4 * columns, 3.4), (2.5 if columns > 1 else 3.4) * -(-len(sizes) // 3), len(sizes))
     lowest = min(0.35, result.summary[["auroc", "auroc_all"]].min().min() - 0.02)
-    for own, each in zip(axes, sizes):
+    for axis, each in zip(axes, sizes):
         table = _of_size(result, each)
         x, y, clear = (
             column.to_numpy() for column in (table["auroc"], table["auroc_all"], table["q_value"] <= SIGNIFICANCE)
         )
-        own.plot(x[~clear], y[~clear], "o", color=GREY, ms=2.2, mew=0, alpha=0.55)
-        own.plot(x[clear], y[clear], "^", color=VERMILION, ms=2.8, mew=0, alpha=0.8)
-        own.plot([lowest, 1], [lowest, 1], color="black", lw=0.7)
-        guide(own, x=0.5)
-        guide(own, y=0.5)
+        axis.plot(x[~clear], y[~clear], "o", color=GREY, ms=2.2, mew=0, alpha=0.55)
+        axis.plot(x[clear], y[clear], "^", color=VERMILION, ms=2.8, mew=0, alpha=0.8)
+        axis.plot([lowest, 1], [lowest, 1], color="black", lw=0.7)
+        guide(axis, x=0.5)
+        guide(axis, y=0.5)
         useful, edge = (x >= 0.5) & (y >= 0.5), lowest + 0.015
         regions = [
             ((x < 0.5) & (y >= 0.5), edge, 0.95, "left"),
@@ -58,7 +58,7 @@ def random_against_all(result: Any, ax: Axes | None = None, size: int | None = N
             ((x < 0.5) & (y < 0.5), edge, 0.45, "left"),
         ]
         for members, across, up, side in regions:
-            own.text(across, up, f"{np.sum(members):,}", ha=side, size=SMALL, weight="bold", color=BLUE)
-        own.set(xlim=(lowest, 1), ylim=(lowest, 1), xlabel="Random panels' AUROC", ylabel="All features' AUROC")
-        title(own, f"{each:,} random features")
+            axis.text(across, up, f"{np.sum(members):,}", ha=side, size=SMALL, weight="bold", color=BLUE)
+        axis.set(xlim=(lowest, 1), ylim=(lowest, 1), xlabel="Random panels' AUROC", ylabel="All features' AUROC")
+        title(axis, f"{each:,} random features")
     return figure

@@ -1,11 +1,11 @@
 """Figures of the pairs themselves."""
 
-from typing import Any
-
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pairmark.arrays import Floats
 from pairmark.plot.canvas import (
     BLUE,
     DIVERGING,
@@ -22,7 +22,7 @@ from pairmark.plot.canvas import (
     title,
     wrapped,
 )
-from pairmark.results.discovery import PairView
+from pairmark.plot.subjects import ComparedModels, HasAudit, HasCorrelations, HasViews, HasVotes, PairView
 
 MOST_POINTS = 1500
 """Above this many samples, figures show densities rather than individuals."""
@@ -30,13 +30,13 @@ MOST_POINTS = 1500
 _MOST_PAIRS_SHOWN = 30
 
 
-def pair_scatter(result: Any, ax: Axes | None = None, view: str | None = None) -> Figure:
+def pair_scatter(result: HasViews, ax: Axes | None = None, view: str | None = None) -> Figure:
     """The top pair with its 45-degree boundary, raw beside adjusted. On one Axes, `view` picks which."""
     views = [result.views[view]] if view else list(result.views.values())
     width = FULL_WIDTH if len(views) > 1 else 4.4
     figure, axes = panels(ax, width, 3.7 * -(-len(views) // 2), len(views), columns=2)
-    for own, shown in zip(axes, views[-len(axes) :]):
-        _draw_pair(own, shown)
+    for axis, shown in zip(axes, views[-len(axes) :]):
+        _draw_pair(axis, shown)
     return figure
 
 
@@ -44,11 +44,11 @@ def _draw_pair(ax: Axes, view: PairView) -> None:
     known = np.isfinite(view.values).all(axis=1)
     higher, lower = view.values[known].T
     for code, colour, marker in ((0, BLUE, "o"), (1, VERMILION, "^")):
-        own, label = view.groups[known] == code, literal(shortened(view.group_names[code], 28))
+        members, label = view.groups[known] == code, literal(shortened(view.group_names[code], 28))
         if len(higher) <= MOST_POINTS:
-            ax.plot(lower[own], higher[own], marker, ms=3, mew=0, alpha=0.65, color=colour, label=label)
-        elif own.any():
-            _draw_density(ax, lower[own], higher[own], colour)
+            ax.plot(lower[members], higher[members], marker, ms=3, mew=0, alpha=0.65, color=colour, label=label)
+        elif members.any():
+            _draw_density(ax, lower[members], higher[members], colour)
             ax.plot([], [], color=colour, label=label)
     if known.any():
         ends = np.percentile(view.values[known], [0, 100] if len(higher) <= MOST_POINTS else [0.05, 99.95])
@@ -60,7 +60,7 @@ def _draw_pair(ax: Axes, view: PairView) -> None:
     legend(ax, markerscale=1.6, handletextpad=0.2)
 
 
-def _draw_density(ax: Axes, x: np.ndarray, y: np.ndarray, colour: str) -> None:
+def _draw_density(ax: Axes, x: Floats, y: Floats, colour: str) -> None:
     """Contours around 90%, 50% and 20% of the samples."""
     from scipy.ndimage import gaussian_filter
 
@@ -72,24 +72,24 @@ def _draw_density(ax: Axes, x: np.ndarray, y: np.ndarray, colour: str) -> None:
     ax.contour(*centres, density.T, levels=levels, colors=colour, linewidths=1)
 
 
-def _pair_names(pairs: Any) -> list[str]:
+def _pair_names(pairs: pd.DataFrame) -> list[str]:
     return [f"{shortened(a, 24)} > {shortened(b, 24)}" for a, b in zip(pairs["higher"], pairs["lower"])]
 
 
-def vote_heatmap(result: Any, ax: Axes | None = None) -> Figure:
+def vote_heatmap(result: HasVotes, ax: Axes | None = None) -> Figure:
     """Each pair's vote on each sample, with samples ordered by class and vote total."""
-    votes = require(result.votes, "votes")[:, :_MOST_PAIRS_SHOWN]
-    classes = np.zeros(len(votes), int) if result.vote_classes is None else result.vote_classes
+    votes = require(result.votes.votes, "votes")[:, :_MOST_PAIRS_SHOWN]
+    classes = np.zeros(len(votes), int) if result.votes.classes is None else result.votes.classes
     figure, (ax,) = panels(ax, FULL_WIDTH, 1.0 + 0.2 * votes.shape[1])
     shown = votes[np.lexsort((*votes.T[::-1], votes.sum(axis=1), classes))].astype(float)
     if len(shown) > MOST_POINTS:
         shown = np.array([run.mean(axis=0) for run in np.array_split(shown, 150)])
     extent = (0, len(votes), votes.shape[1] - 0.5, -0.5)
     ax.imshow(shown.T, cmap=DIVERGING, vmin=-1, vmax=1, aspect="auto", interpolation="none", extent=extent)
-    name_rows(ax, _pair_names(result.rule.pair_table().head(_MOST_PAIRS_SHOWN)), 51)
+    name_rows(ax, _pair_names(result.votes.model.pair_table().head(_MOST_PAIRS_SHOWN)), 51)
     codes, sizes = np.unique(classes, return_counts=True)
     ax.vlines(np.cumsum(sizes)[:-1], *extent[2:], color="black", lw=1.2)
-    names = ["all"] if result.vote_classes is None else [result.rule.classes[code] for code in codes]
+    names = ["all"] if result.votes.classes is None else [result.votes.model.classes[code] for code in codes]
     labels = [f"{wrapped(name, max(8, 50 // len(names)))}\n({size:,})" for name, size in zip(names, sizes)]
     ax.set_xticks(np.cumsum(sizes) - sizes / 2, labels)
     ax.tick_params(length=0)
@@ -97,21 +97,21 @@ def vote_heatmap(result: Any, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def pair_stability(result: Any, ax: Axes | None = None, adjustment: str | None = None) -> Figure:
+def pair_stability(result: ComparedModels, ax: Axes | None = None, adjustment: str | None = None) -> Figure:
     """The pairs chosen most often across the folds."""
-    adjustment = adjustment or getattr(result, "adjust", None) or result.settings["adjustments"][-1]
+    adjustment = adjustment or result.adjust
     table = require(result.pair_frequency[result.pair_frequency["adjustment"] == adjustment].head(12), "pairs")
-    final = getattr(result, "pairs", table)
-    kept = set(final[final["adjustment"] == adjustment][["higher", "lower"]].itertuples(index=False))
+    final = result.kept_pairs(adjustment)
+    kept = set((table if final is None else final)[["higher", "lower"]].itertuples(index=False))
     colours = [BLUE if pair in kept else "#BBBBBB" for pair in zip(table["higher"], table["lower"])]
     figure, (ax,) = panels(ax, FULL_WIDTH, 0.8 + 0.2 * len(table))
     ax.barh(range(len(table)), 100 * table["selected_in_folds"], color=colours, height=0.7)
     name_rows(ax, _pair_names(table), 51)
-    ax.set(xlim=(0, 100), xlabel="Folds that chose the pair (%)" + ("" if final is table else "; blue: in the rule"))
+    ax.set(xlim=(0, 100), xlabel="Folds that chose the pair (%)" + ("" if final is None else "; blue: in the rule"))
     return figure
 
 
-def covariate_heatmap(result: Any, ax: Axes | None = None, adjustment: str | None = None) -> Figure:
+def covariate_heatmap(result: HasAudit, ax: Axes | None = None, adjustment: str | None = None) -> Figure:
     """Each chosen feature's correlation with each covariate, and its R-squared on all of them."""
     audit = require(result.audit[result.audit["adjustment"] == (adjustment or result.adjust)], "covariate audit")
     table = audit.set_index(["feature", "covariate"])["correlation"].unstack(sort=False).head(2 * _MOST_PAIRS_SHOWN)
@@ -129,18 +129,18 @@ def covariate_heatmap(result: Any, ax: Axes | None = None, adjustment: str | Non
     return figure
 
 
-def score_against_correlation(result: Any, ax: Axes | None = None, pair: str | None = None) -> Figure:
+def score_against_correlation(result: HasCorrelations, ax: Axes | None = None, pair: str | None = None) -> Figure:
     """The pair paper's second simulation: each pair's score as its features' correlation varies."""
     table = result.by_correlation
     names = [pair] if pair else list(table["pair"].unique())
     figure, axes = panels(ax, FULL_WIDTH, 3.0, len(names))
-    for own, name in zip(axes, names):
+    for axis, name in zip(axes, names):
         for (values, rows), colour, dash in zip(
             table[table["pair"] == name].groupby("values"), (GREY, BLUE), ("-", "--")
         ):
-            own.fill_between(rows["correlation"], rows["low"], rows["high"], color=colour, alpha=0.15, lw=0)
-            own.plot(rows["correlation"], rows["estimate"], dash, color=colour, label=values)
-        own.set(ylim=(0, 1.02), xlabel="Correlation within the pair", ylabel="Score")
-        title(own, f"{name} (simulated)")
-        legend(own, "upper left")
+            axis.fill_between(rows["correlation"], rows["low"], rows["high"], color=colour, alpha=0.15, lw=0)
+            axis.plot(rows["correlation"], rows["estimate"], dash, color=colour, label=values)
+        axis.set(ylim=(0, 1.02), xlabel="Correlation within the pair", ylabel="Score")
+        title(axis, f"{name} (simulated)")
+        legend(axis, "upper left")
     return figure

@@ -1,12 +1,13 @@
 """Figures of panels against random features."""
 
 from itertools import cycle
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pairmark.errors import InputError
 from pairmark.plot.canvas import (
     BLUE,
     DASHES,
@@ -26,21 +27,24 @@ from pairmark.plot.canvas import (
     require,
     shortened,
 )
-from pairmark.results.base import MEASURE_NAMES, SIGNIFICANCE, p_text
+from pairmark.plot.subjects import HasRandomSets, TestedPanels
+from pairmark.wording import MEASURE_NAMES, SIGNIFICANCE, p_text
 
 _MOST_PANELS_SHOWN = 60
 
 
-def _first_panel(result: Any, panel: str | None) -> Any:
-    return result.tests.iloc[0] if panel is None else result.tests.set_index("panel", drop=False).loc[panel]
+def _first_panel(result: TestedPanels, panel: str | None) -> pd.Series:
+    return (
+        result.tests if panel is None else require(result.tests[result.tests["panel"] == panel], "such panel")
+    ).iloc[0]
 
 
-def arms(result: Any, ax: Axes | None = None, panel: str | None = None) -> Figure:
+def arms(result: TestedPanels, ax: Axes | None = None, panel: str | None = None) -> Figure:
     """Every arm's AUROC or C: boxes over the random panels, intervals for the rest, and published references."""
     name, summary = _first_panel(result, panel)["panel"], result.summary
     table = summary[(summary["metric"] == result.metric) & summary["panel"].isin(["", name])]
-    is_random = table["arm"].str.startswith("random").to_numpy()
-    colours = [VERMILION if arm.startswith(result.tested) else BLUE for arm in table["arm"]]
+    is_random = table["arm"].isin(result.draws["arm"]).to_numpy()
+    colours = [VERMILION if arm in result.tested_arms else BLUE for arm in table["arm"]]
     figure, (ax,) = panels(ax, FULL_WIDTH, 0.9 + 0.27 * len(table) + 0.25 * bool(result.references))
     intervals(ax, table[["estimate", "low", "high"]].mask(np.outer(is_random, [True] * 3)), colours)
     draws = result.draws[result.draws["panel"] == name]
@@ -56,42 +60,34 @@ def arms(result: Any, ax: Axes | None = None, panel: str | None = None) -> Figur
     return figure
 
 
-def random_distribution(result: Any, ax: Axes | None = None, panel: str | None = None) -> Figure:
+def random_distribution(result: HasRandomSets, ax: Axes | None = None, panel: str | None = None) -> Figure:
     """How random panels scored, with the tested panel or rule marked."""
-    if hasattr(result, "random_test"):
-        test = require(result.random_test, "random sets")
-        metric, observed, p, subject = test["metric"], test["observed"], test["p_value"], "the rule"
-        scores, label = result.random_draws[metric], MEASURE_NAMES[metric]
-    else:
-        test, draws = _first_panel(result, panel), result.draws
-        observed, p, subject = test["estimate"], np.fmin(test["p_value"], test["selection_p_value"]), result.tested
-        scores = draws[(draws["panel"] == test["panel"]) & (draws["arm"] == "random" + result.suffix)][result.metric]
-        label = MEASURE_NAMES[result.metric] + (", with covariates" if result.suffix else "")
+    among = result.among_random(panel)
+    if among is None:
+        raise InputError("This result has no random sets to draw.")
+    test = among.test
     figure, (ax,) = panels(ax, HALF_WIDTH, 3.0)
-    counts, edges = np.histogram(scores.dropna().round(9), bins=25)
-    ax.stairs(counts, edges, fill=True, color="#BBBBBB", label=f"{len(scores):,} random")
-    ax.vlines(observed, 0, counts.max(), color=VERMILION, lw=1.8, label=f"{subject} ({p_text(p)})")
-    if len(getattr(result, "known", ())):
-        known = result.known
-        ax.plot(known["estimate"], np.zeros(len(known)), "|", color=BLUE, ms=14, label="known signatures")
-    ax.set(xlabel=label, ylabel="Random sets", ylim=(0, 1.35 * max(counts.max(), 1)))
+    counts, edges = np.histogram(test.null[~np.isnan(test.null)].round(9), bins=25)
+    ax.stairs(counts, edges, fill=True, color="#BBBBBB", label=f"{len(test.null):,} random")
+    ax.vlines(
+        test.observed, 0, counts.max(), color=VERMILION, lw=1.8, label=f"{among.subject} ({p_text(test.p_value)})"
+    )
+    if among.known is not None and len(among.known):
+        ax.plot(among.known, np.zeros(len(among.known)), "|", color=BLUE, ms=14, label="known signatures")
+    ax.set(xlabel=among.measure, ylabel="Random sets", ylim=(0, 1.35 * max(counts.max(), 1)))
     legend(ax, "upper left")
     return figure
 
 
-def size_curve(result: Any, ax: Axes | None = None, panel: str | None = None) -> Figure:
+def size_curve(result: TestedPanels, ax: Axes | None = None, panel: str | None = None) -> Figure:
     """Random panels of each size (mean and central 95%), beside the tested panel."""
     curve, test = require(result.size_curve, "size curve"), _first_panel(result, panel)
     figure, (ax,) = panels(ax, HALF_WIDTH, 3.0)
     ax.fill_between(curve["size"], curve["spread_low"], curve["spread_high"], color=GREY, alpha=0.18, lw=0)
     ax.plot(curve["size"], curve["estimate"], "o-", color=GREY, ms=3, label="random")
     ax.axhline(test["estimate"], color=VERMILION, lw=0.8, ls="--")
-    ax.plot(test["size"], test["estimate"], "D", color=VERMILION, label=result.tested)
-    ax.set(
-        xscale="log",
-        xlabel="Features",
-        ylabel=MEASURE_NAMES[result.metric] + (", with covariates" if result.suffix else ""),
-    )
+    ax.plot(test["size"], test["estimate"], "D", color=VERMILION, label=result.tested_arms[0])
+    ax.set(xscale="log", xlabel="Features", ylabel=result.measure)
     ax.minorticks_off()
     ticks = curve["size"][:: 1 + (len(curve) > 7)]
     ax.set_xticks(ticks, [f"{size:,}" for size in ticks])
@@ -99,7 +95,7 @@ def size_curve(result: Any, ax: Axes | None = None, panel: str | None = None) ->
     return figure
 
 
-def panel_advantages(result: Any, ax: Axes | None = None) -> Figure:
+def panel_advantages(result: TestedPanels, ax: Axes | None = None) -> Figure:
     """Each panel's lead over random panels of its size, the largest first."""
     tests = result.tests.nlargest(_MOST_PANELS_SHOWN, "advantage")
     table = tests[["advantage", "advantage_low", "advantage_high"]].set_axis(["estimate", "low", "high"], axis=1)

@@ -1,13 +1,14 @@
 """Figures of held-out performance."""
 
+from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pairmark.evaluation.measures import PAIR_PAPER_MEASURES, main_measure
+from pairmark.measures.named import PAIR_PAPER_MEASURES
 from pairmark.plot.canvas import (
     BLUE,
     COLOURS,
@@ -30,59 +31,62 @@ from pairmark.plot.canvas import (
     shortened,
     title,
 )
-from pairmark.results.base import MEASURE_NAMES
-from pairmark.results.comparison import model_name
+from pairmark.plot.subjects import ComparedModels, HasCalls, HasCurves, HasRiskGroups, HasRisks
+from pairmark.wording import MEASURE_NAMES, Model
 
 _ADJUSTMENT_COLOURS = {"none": GREY, "center": ORANGE, "residual": BLUE, "weight": GREEN}
 _MOST_STEPS = 300
 
 
-def model_intervals(result: Any, ax: Axes | None = None, metric: str | None = None) -> Figure:
+def model_intervals(result: ComparedModels, ax: Axes | None = None, metric: str | None = None) -> Figure:
     """Each model's held-out AUROC or C with its interval, plain and at equal covariates."""
-    summary = result.summary[~result.summary["model"].str.endswith("_prevalence")]
-    usual = [main_measure(result.is_survival, adjusted) for adjusted in (False, True)]
-    metrics = [name for name in ([metric] if metric else usual) if name in set(summary["metric"])]
-    rows = summary[summary["metric"] == require(metrics, "such measure")[0]]
-    figure, axes = panels(ax, FULL_WIDTH, 0.8 + 0.22 * len(rows), len(metrics))
-    for place, (own, name) in enumerate(zip(axes, metrics)):
+    models = [model for model in result.models if not model.at_prevalence]
+    summary = result.summary.set_index(["model", "adjustment"]).sort_index().loc[[model.cells for model in models]]
+    metrics = require(
+        [name for name in ([metric] if metric else result.metrics) if name in set(summary["metric"])], "such measure"
+    )
+    figure, axes = panels(ax, FULL_WIDTH, 0.8 + 0.22 * len(models), len(metrics))
+    for place, (axis, name) in enumerate(zip(axes, metrics)):
         table = summary[summary["metric"] == name]
-        intervals(own, table, [_ADJUSTMENT_COLOURS[adjustment] for adjustment in table["adjustment"]])
-        _name_models(own, list(zip(table["model"], table["adjustment"])), labelled=not place)
-        guide(own, x=0.5)
-        own.set(xlabel=MEASURE_NAMES[name], xlim=(min(0.45, table["low"].min() - 0.02), 1.005))
+        intervals(axis, table, [_ADJUSTMENT_COLOURS[model.adjustment] for model in models])
+        _name_models(axis, models, labelled=not place)
+        guide(axis, x=0.5)
+        axis.set(xlabel=MEASURE_NAMES[name], xlim=(min(0.45, table["low"].min() - 0.02), 1.005))
     return figure
 
 
-def _name_models(ax: Axes, keys: list[tuple[str, str]], labelled: bool) -> None:
-    name_rows(ax, [model_name(*key) for key in keys] if labelled else [" "])
-    ax.set_ylim(len(keys) - 0.5, -0.5)
+def _name_models(ax: Axes, models: Sequence[Model], labelled: bool) -> None:
+    name_rows(ax, [model.label for model in models] if labelled else [" "])
+    ax.set_ylim(len(models) - 0.5, -0.5)
 
 
-def measure_boxes(result: Any, ax: Axes | None = None, metric: str | None = None) -> Figure:
+def measure_boxes(result: ComparedModels, ax: Axes | None = None, metric: str | None = None) -> Figure:
     """The pair paper's six measures by model: their spread over the repeats, which is not an interval."""
     metrics = require(
         [name for name in ([metric] if metric else PAIR_PAPER_MEASURES) if name in result.folds], "measures"
     )
-    unit = "repeat" if result.settings["repeats"] > 1 else "fold"
+    unit = "repeat" if result.folds["repeat"].max() > 1 else "fold"
     means = result.folds.groupby(["model", "adjustment", unit], sort=False)[metrics].mean()
     groups = dict(list(means.groupby(level=[0, 1], sort=False)))
     figure, axes = panels(ax, FULL_WIDTH, (0.65 + 0.17 * len(groups)) * -(-len(metrics) // 3), len(metrics))
-    for place, (own, name) in enumerate(zip(axes, metrics)):
+    for place, (axis, name) in enumerate(zip(axes, metrics)):
         boxes(
-            own, [table[name].to_numpy() for table in groups.values()], [_ADJUSTMENT_COLOURS[key[1]] for key in groups]
+            axis,
+            [table[name].to_numpy() for table in groups.values()],
+            [_ADJUSTMENT_COLOURS[model.adjustment] for model in result.models],
         )
-        _name_models(own, list(groups), labelled=place % 3 == 0)
-        own.locator_params(axis="x", nbins=3)
-        title(own, MEASURE_NAMES[name])
+        _name_models(axis, result.models, labelled=place % 3 == 0)
+        axis.locator_params(axis="x", nbins=3)
+        title(axis, MEASURE_NAMES[name])
     return figure
 
 
-def _lines(ax: Axes, table: Any, x: str, y: str) -> None:
+def _lines(ax: Axes, table: pd.DataFrame, x: str, y: str) -> None:
     for (name, rows), colour, dash in zip(table.groupby("model", sort=False), cycle(COLOURS), cycle(DASHES)):
         ax.plot(rows[x], rows[y], dash, color=colour, lw=1.3, label=literal(shortened(name)))
 
 
-def roc(result: Any, ax: Axes | None = None) -> Figure:
+def roc(result: HasCurves, ax: Axes | None = None) -> Figure:
     """Held-out ROC curves, averaged over the folds."""
     figure, (ax,) = panels(ax, HALF_WIDTH, 3.3)
     _lines(ax, require(result.curves, "ROC curves"), "x", "sensitivity")
@@ -92,7 +96,7 @@ def roc(result: Any, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def precision_recall(result: Any, ax: Axes | None = None) -> Figure:
+def precision_recall(result: HasCurves, ax: Axes | None = None) -> Figure:
     """Held-out precision at each recall, averaged over the folds."""
     figure, (ax,) = panels(ax, HALF_WIDTH, 3.3)
     _lines(ax, require(result.curves, "precision-recall curves"), "x", "precision")
@@ -101,9 +105,9 @@ def precision_recall(result: Any, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def calibration(result: Any, ax: Axes | None = None) -> Figure:
+def calibration(result: HasRisks, ax: Axes | None = None) -> Figure:
     """Observed against predicted risk, for held-out samples in groups."""
-    table = require(result.calibration, "calibration")
+    table = require(result.risks, "calibration").table
     figure, (ax,) = panels(ax, HALF_WIDTH, 3.3)
     for (name, rows), colour, marker in zip(table.groupby("model", sort=False), COLOURS, "os"):
         ax.vlines(rows["predicted"], rows["low"], rows["high"], color=colour, lw=0.8, alpha=0.6)
@@ -115,9 +119,9 @@ def calibration(result: Any, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def decision_curve(result: Any, ax: Axes | None = None) -> Figure:
+def decision_curve(result: HasRisks, ax: Axes | None = None) -> Figure:
     """The net benefit of acting on held-out risks above each threshold."""
-    table = require(result.net_benefit, "decision curve").melt("threshold", var_name="model")
+    table = require(result.risks, "decision curve").net_benefit.melt("threshold", var_name="model")
     figure, (ax,) = panels(ax, HALF_WIDTH, 3.3)
     _lines(ax, table, "threshold", "value")
     guide(ax, y=0)
@@ -127,10 +131,10 @@ def decision_curve(result: Any, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def kaplan_meier(result: Any, ax: Axes | None = None) -> Figure:
+def kaplan_meier(result: HasRiskGroups, ax: Axes | None = None) -> Figure:
     """The share without the event over time, in the groups called higher and lower risk."""
     figure, (ax,) = panels(ax, 5.2, 3.4)
-    for name, rows in require(result.survival_curves, "survival curves").groupby("group", sort=False):
+    for name, rows in require(result.risk_groups, "survival curves").curves.groupby("group", sort=False):
         colour, dash = (VERMILION, "--") if str(name).startswith("higher") else (BLUE, "-")
         drawn = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, _MOST_STEPS).round().astype(int))]
         time, (share, low, high) = np.r_[0, drawn["time"]], (np.r_[1, drawn[c]] for c in ("survival", "low", "high"))
@@ -142,12 +146,9 @@ def kaplan_meier(result: Any, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def confusion(result: Any, ax: Axes | None = None) -> Figure:
+def confusion(result: HasCalls, ax: Axes | None = None) -> Figure:
     """How the samples of each class were called by the rule."""
-    table = require(result.confusion, "confusion matrix")
-    if "model" in table:
-        own = table[(table["model"] == "ktsp") & (table["adjustment"] == getattr(result, "adjust", None))]
-        table = own if len(own) else table.tail(table["true"].nunique() ** 2)
+    table = require(result.main_confusion, "confusion matrix")
     names = table["true"].unique()
     counts = table["samples"].to_numpy(dtype=float).reshape(len(names), -1)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)

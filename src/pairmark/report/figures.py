@@ -3,24 +3,16 @@
 import io
 import threading
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
 
 from matplotlib import style
-from matplotlib.figure import Figure
+
+from pairmark.report.contents import Drawing
 
 # Text stays text, which journals can edit: as characters in SVG, and in an embedded TrueType font in PDF.
 _SETTINGS = {"svg.hashsalt": "pairmark", "svg.fonttype": "none", "pdf.fonttype": 42}
 _METADATA = {"svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]), "pdf": {"CreationDate": None}}
 # matplotlib's settings and fonts belong to the whole process.
 _LOCK = threading.Lock()
-
-
-@dataclass(frozen=True)
-class Drawing:
-    name: str
-    caption: str
-    draw: Callable[[], Figure]
 
 
 def render(drawing: Drawing, formats: tuple[str, ...]) -> dict[str, bytes]:

@@ -1,113 +1,149 @@
 """What every result has."""
 
+import json
 import os
-from dataclasses import dataclass, field
+import platform
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass, field, replace
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from pairmark.cohort.outcome import is_self_evident, label_text
+from pairmark._version import __version__
+from pairmark.cohort.description import Analysed
 from pairmark.evaluation.intervals import Estimate
+from pairmark.names import examples
 from pairmark.omissions import LeftOut
+from pairmark.output_folder import RECORD, replace_result, require_room
+from pairmark.report.contents import Headline, Page, Section
+from pairmark.report.tables import csv_bytes, verbatim_table
+from pairmark.wording import Finding
 
-MEASURE_NAMES = {
-    "auroc": "AUROC",
-    "adjusted_auroc": "AUROC at equal covariates",
-    "c_index": "C-index",
-    "adjusted_c_index": "C-index at equal covariates",
-    "average_precision": "Average precision",
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "ppv": "PPV",
-    "npv": "NPV",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-}
-SIGNIFICANCE = 0.05
+_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "matplotlib")
 
 
-class Finding(NamedTuple):
-    """A question and its answer in plain words. `verdict` is empty where there is no yes or no."""
-
-    question: str
-    answer: str
-    verdict: Literal["Yes", "Not shown", ""] = ""
-
-
-def verdict(shown: bool) -> Literal["Yes", "Not shown"]:
-    return "Yes" if shown else "Not shown"
-
-
-def class_name(label: Any) -> str:
-    """A label in a sentence, where a bare 1 would read as a number."""
-    text = label_text(label)
-    return f"class {text}" if text.isdigit() or is_self_evident([label]) else text
-
-
-def p_text(p: float, name: str = "p") -> str:
-    return f"{name} undefined" if np.isnan(p) else f"{name} = {p:.2g}"
-
-
-def estimate_in(table: pd.DataFrame, **keys: Any) -> Estimate:
+def estimate_in(table: pd.DataFrame, **keys: object) -> Estimate:
     """The estimate and interval in the row of a summary that has these values."""
     rows = table[np.logical_and.reduce([table[name] == value for name, value in keys.items()])]
     if rows.empty:
-        return Estimate(np.nan, np.nan, np.nan)
+        return Estimate.undefined()
     return Estimate(*(float(rows[name].iloc[0]) for name in Estimate._fields))
 
 
-@dataclass(kw_only=True, repr=False)
-class Result:
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Result(ABC):
     """A finished analysis. It prints its findings, shows its report in a notebook, and can be saved."""
 
     kind: ClassVar[str]
-    settings: dict[str, Any]
-    left_out: list[LeftOut] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    inputs: dict[str, Any] = field(default_factory=dict)
+
+    settings: dict[str, object]
+    """For the run record only."""
+    analysed: Analysed | None = None
+    left_out: tuple[LeftOut, ...] = ()
+    notes: tuple[str, ...] = ()
+    inputs: dict[str, str] = field(default_factory=dict)
     """Fingerprints of what went in."""
+    outcome_name: str | None = None
     command: str | None = None
     simulated: bool = False
-    destination: Path | None = None
-    """A folder that the analysis already owns, where the result is saved as it is returned."""
-    cohort: pd.DataFrame | None = None
-    """The analysed samples' covariates, by class."""
 
     @property
-    def title(self) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def title(self) -> str: ...
 
-    def findings(self) -> list[Finding]:
-        raise NotImplementedError
+    @abstractmethod
+    def findings(self) -> list[Finding]: ...
 
     def cautions(self) -> list[str]:
         """Anything that undermines the findings."""
         return []
 
+    @abstractmethod
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that `save` writes, by file name."""
-        raise NotImplementedError
 
     def attachments(self) -> dict[str, bytes]:
         """Other files that `save` writes."""
         return {}
 
+    def headline(self) -> Headline:
+        return Headline()
+
+    @abstractmethod
+    def sections(self) -> list[Section]: ...
+
+    @abstractmethod
+    def methods(self) -> list[str]:
+        """The sentences of a methods paragraph, with the run's own settings."""
+
+    def page(self) -> Page:
+        sections = [replace(each, tables=[table for table in each.tables if table.rows]) for each in self.sections()]
+        # Samples are only counted, so that the report can be shared.
+        left_out = [
+            (
+                entry.count,
+                entry.what,
+                entry.reason,
+                "" if entry.what in ("samples", "values") else examples(entry.names),
+            )
+            for entry in self.left_out
+        ]
+        return Page(
+            self.title,
+            self.simulated,
+            self.headline(),
+            self.findings(),
+            self.cautions(),
+            None if self.analysed is None else verbatim_table("The analysed samples", self.analysed.table),
+            verbatim_table("Left out", pd.DataFrame(left_out, columns=["Count", "What", "Why", "Which"])),
+            self.notes,
+            [section for section in sections if section.drawings or section.tables],
+            " ".join([*self.methods(), f"The analysis used pairmark {__version__}."]),
+            self.command,
+        )
+
     def save(self, folder: str | os.PathLike[str], force: bool = False) -> Path:
         """Write the tables, figures, report and run record. An earlier result is replaced only with `force`."""
-        from pairmark.report.saving import save_result
+        # Importing matplotlib takes longer than many analyses do.
+        from pairmark.report.page import report_files
 
-        return save_result(self, Path(folder), force)
+        require_room(Path(folder), force)
+        # Everything is made in memory first, so a failure to draw leaves no partial output.
+        files = {f"{name}.csv": csv_bytes(table) for name, table in self.tables().items() if len(table)}
+        files |= self.attachments() | report_files(self.page())
+        replace_result(Path(folder), files | {RECORD: self._record(sorted(files))}, force)
+        return Path(folder) / "report.html"
+
+    def _record(self, files: list[str]) -> bytes:
+        versions = {"pairmark": __version__, "python": platform.python_version()}
+        record = {
+            "analysis": self.kind,
+            "command": self.command,
+            "simulated": self.simulated,
+            "seed": self.settings.get("seed"),
+            "settings": self.settings | {"outcome": self.outcome_name},
+            "versions": versions | {name: version(name) for name in _LIBRARIES},
+            "input_hashes": self.inputs,
+            "findings": [finding._asdict() for finding in self.findings()],
+            "cautions": self.cautions(),
+            "notes": self.notes,
+            "left_out": [asdict(entry) for entry in self.left_out],
+            "files": files,
+        }
+        return (json.dumps(record, indent=2, ensure_ascii=False, default=_plain) + "\n").encode()
 
     def _repr_html_(self) -> str:
         from pairmark.report.page import notebook_html
 
-        return notebook_html(self)
+        return notebook_html(self.page())
 
     def __repr__(self) -> str:
         lines = [f"{f.question} {f.verdict + '. ' if f.verdict else ''}{f.answer}" for f in self.findings()]
         return "\n".join([self.title, *lines, *(f"Caution: {caution}" for caution in self.cautions()), *self.notes])
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)

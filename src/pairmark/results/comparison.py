@@ -4,33 +4,31 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from pairmark import plot
+from pairmark.cohort.description import Analysed
 from pairmark.evaluation.intervals import Estimate
-from pairmark.evaluation.measures import main_measure
-from pairmark.results.base import MEASURE_NAMES, Finding, Result, estimate_in
+from pairmark.report import methods
+from pairmark.report.contents import Section, drawing
+from pairmark.report.sections import curve_drawings
+from pairmark.report.tables import measures_table, plain_table
+from pairmark.results.base import Result, estimate_in
+from pairmark.rules.model import PairModel
+from pairmark.specs.parts import Adjustment
+from pairmark.wording import COVARIATES_ONLY, MEASURE_NAMES, Finding, Model
 
-MODEL_NAMES = {
-    "covariates": "Covariates only",
-    "tsp": "TSP",
-    "ktsp": "k-TSP",
-    "ktsp+covariates": "k-TSP + covariates",
-    "lasso": "LASSO",
-    "lasso_prevalence": "LASSO, cut at prevalence",
-    "forest": "Forest",
-    "forest_prevalence": "Forest, cut at prevalence",
-}
-ADJUSTMENT_NAMES = {"none": "raw", "center": "centred", "residual": "residual", "weight": "weighted"}
-NEARLY_DETERMINED = 0.95
+_NEARLY_DETERMINED = 0.95
 
 
-def model_name(model: str, adjustment: str) -> str:
-    return MODEL_NAMES[model] + ("" if model == "covariates" else f" ({ADJUSTMENT_NAMES[adjustment]})")
-
-
-@dataclass(kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Comparison(Result):
     """Held-out performance of each model under each adjustment."""
 
     kind = "compare"
+
+    analysed: Analysed
+    models: tuple[Model, ...]
+    rules: dict[Adjustment, PairModel]
+    """Each adjustment's rule, fitted to every sample."""
     summary: pd.DataFrame
     """model, adjustment, metric, estimate, low, high."""
     folds: pd.DataFrame
@@ -52,30 +50,44 @@ class Comparison(Result):
         return "Models compared on the same folds"
 
     @property
-    def is_survival(self) -> bool:
-        return bool(self.settings["survival"])
+    def metrics(self) -> tuple[str, ...]:
+        """The main measure, and with covariates the same at equal covariates."""
+        outcome = self.analysed.outcome
+        return (outcome.metric, outcome.adjusted_metric) if self.analysed.covariates else (outcome.metric,)
+
+    @property
+    def adjust(self) -> Adjustment:
+        """The adjustment that figures show unless told otherwise."""
+        return self.models[-1].adjustment
+
+    @property
+    def main_confusion(self) -> pd.DataFrame:
+        vote = Model("ktsp", self.adjust)
+        model, adjustment = (vote if vote in self.models else self.models[-1]).cells
+        return self.confusion[(self.confusion["model"] == model) & (self.confusion["adjustment"] == adjustment)]
+
+    def kept_pairs(self, adjustment: str) -> pd.DataFrame | None:
+        return None
 
     def estimate(self, model: str, adjustment: str, metric: str | None = None) -> Estimate:
         """One row of the summary, by default that of AUROC or C."""
-        metric = metric or main_measure(self.is_survival)
-        return estimate_in(self.summary, model=model, adjustment=adjustment, metric=metric)
+        return estimate_in(self.summary, model=model, adjustment=adjustment, metric=metric or self.metrics[0])
 
     def findings(self) -> list[Finding]:
-        metric = main_measure(self.is_survival)
-        rows = self.summary[(self.summary["metric"] == metric) & ~self.summary["model"].str.endswith("_prevalence")]
         return [
-            Finding(f"{model_name(*key)}:", f"Held-out {MEASURE_NAMES[metric]} {self.estimate(*key):.2f}.")
-            for key in zip(rows["model"], rows["adjustment"])
+            Finding(f"{model.label}:", f"Held-out {MEASURE_NAMES[self.metrics[0]]} {self.estimate(*model.cells):.2f}.")
+            for model in self.models
+            if not model.at_prevalence
         ]
 
     def cautions(self) -> list[str]:
         cautions = []
-        if (alone := self.estimate("covariates", "none").estimate) >= NEARLY_DETERMINED:
+        if (alone := self.estimate(*COVARIATES_ONLY.cells).estimate) >= _NEARLY_DETERMINED:
             cautions.append(
                 f"The covariates alone nearly determine the outcome (held-out {alone:.2f}), so few samples can be "
                 "compared at equal covariates and there is little left for any feature to add."
             )
-        if not self.settings["guards"] and "residual" in set(self.summary["adjustment"]):
+        if "residual" in self.rules and not self.rules["residual"].spec.guards:
             cautions.append(
                 "The guards are off. Plain residuals can put the covariates back in, most of all with values at a "
                 "detection limit or unlogged intensities."
@@ -85,3 +97,64 @@ class Comparison(Result):
     def tables(self) -> dict[str, pd.DataFrame]:
         names = ("folds", "differences", "pair_frequency", "feature_frequency", "top_features", "overlap", "per_class")
         return {"performance": self.summary, "confusion": self.confusion} | {n: getattr(self, n) for n in names}
+
+    def sections(self) -> list[Section]:
+        return [self._performance_section(), self._stability_section()]
+
+    def _performance_section(self) -> Section:
+        drawings = [drawing("Each model and adjustment, with 95% intervals", plot.model_intervals, self)]
+        drawings += curve_drawings(self)
+        if len(self.confusion):
+            drawings.append(drawing("Spread over the repeats", plot.measure_boxes, self))
+        if len(self.per_class):
+            drawings.append(drawing("Held-out calls, averaged over the repeats", plot.confusion, self))
+        return Section(
+            "Held-out performance",
+            "Everything was refitted in each fold, and every model saw the same folds. “At equal covariates” compares "
+            "cases with controls who are like them, so only that measure speaks of signal beyond the covariates. Lines "
+            "are 95% intervals; boxes show only how the result varies with the split.",
+            drawings,
+            [
+                measures_table("All measures, with 95% intervals", self.summary, ["model", "adjustment"], folded=True),
+                measures_table(
+                    "Each class against the rest", self.per_class, ["model", "adjustment", "class"], folded=True
+                ),
+            ],
+        )
+
+    def _stability_section(self) -> Section:
+        tables = [
+            plain_table("Pairs by share of folds", self.pair_frequency.groupby("adjustment").head(12), folded=True)
+        ]
+        if any(model.is_comparator for model in self.models):
+            tables.append(plain_table("Each model's top features", self.top_features, folded=True))
+            tables.append(plain_table("Top features that models share", self.overlap, folded=True))
+        has_pairs = self.adjust in set(self.pair_frequency["adjustment"])
+        return Section(
+            "Stability",
+            "A pair that most folds choose is likely to come up again in another cohort. When many features carry the "
+            "same signal, pairs can change while performance holds.",
+            [drawing("The pairs chosen most often", plot.pair_stability, self)] if has_pairs else [],
+            tables,
+        )
+
+    def methods(self) -> list[str]:
+        return self._methods_of(list(self.rules.values()))
+
+    def _methods_of(self, rules: list[PairModel]) -> list[str]:
+        names, outcome = {model.name for model in self.models}, self.analysed.outcome
+        sentences = [methods.data(self.analysed)]
+        if rules:
+            sentences.append(methods.pair_rules(rules[0], outcome.wording))
+        for rule in rules:
+            sentences += methods.adjustment(rule, outcome.wording)
+        if "lasso" in names:
+            sentences.append("LASSO's penalty minimised ten-fold misclassification.")
+        if "forest" in names:
+            sentences.append("Random forests had 500 trees.")
+        return [
+            *sentences,
+            methods.splits(self.analysed.splits),
+            "Measures were averaged over folds, with 95% intervals from twice the between-fold variance of that mean, "
+            "less the variance that repeating removes.",
+        ]

@@ -1,63 +1,77 @@
 """The result of `discover`."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 import pandas as pd
 
+from pairmark import plot
+from pairmark.evaluation.curves import Calibration
 from pairmark.evaluation.intervals import Estimate
-from pairmark.evaluation.measures import main_measure
-from pairmark.names import examples
-from pairmark.results.base import MEASURE_NAMES, SIGNIFICANCE, Finding, class_name, estimate_in, p_text, verdict
+from pairmark.evaluation.null_tests import NullTest
+from pairmark.evaluation.risk_groups import RiskGroups
+from pairmark.plot.subjects import AmongRandom, PairView, Votes
+from pairmark.report.contents import Headline, Section, drawing
+from pairmark.report.sections import risk_group_sections
+from pairmark.report.tables import plain_table
+from pairmark.results.base import estimate_in
 from pairmark.results.comparison import Comparison
 from pairmark.rules.model import PairModel
 from pairmark.rules.model_file import model_json
+from pairmark.rules.words import class_name, pair_sentences, requirement
+from pairmark.specs.parts import Adjustment
+from pairmark.wording import ADJUSTMENT_NAMES, COVARIATES_ONLY, MEASURE_NAMES, SIGNIFICANCE, Finding, p_text, verdict
+
+if TYPE_CHECKING:
+    from pairmark.estimators.classifier import KTSPClassifier
 
 _FEW_SAMPLES = 15
 
 
+class RandomTest(TypedDict, total=False):
+    metric: str
+    size: int
+    draws: int
+    observed: float
+    median: float
+    p_value: float
+    plain_p_value: float
+
+
 @dataclass(frozen=True)
-class PairView:
-    """The two numbers that a top pair compares, for every sample, and each sample's class."""
+class RandomSets:
+    """The whole procedure, run again on random sets of as many features as the rule has."""
 
-    label: str
-    higher: str
-    lower: str
-    values: np.ndarray
-    groups: np.ndarray
-    group_names: tuple[str, str]
+    size: int
+    tests: dict[str, NullTest]
+    """By measure. The last is the one that counts."""
 
+    @property
+    def metric(self) -> str:
+        return list(self.tests)[-1]
 
-def pair_sentences(model: PairModel) -> list[str]:
-    """Each pair as a rule in words. Assay units are relative, so none says that one is more abundant."""
-    kind = "" if model.residuals is None else "adjusted " if model.covariates else "centred "
-    sentences = []
-    for rule in model.rules:
-        meaning = class_name(model.labels[rule.case])
-        others = "the others" if rule.control is None else class_name(model.classes[rule.control])
-        sides = ("those with the event", "the censored") if model.is_survival else (meaning, others)
-        evidence = zip(rule.higher, rule.lower, rule.evidence["holds_in_cases"], rule.evidence["holds_in_controls"])
-        sentences += [
-            f"If {kind}{model.features[higher]} reads higher than {kind}{model.features[lower]}, vote {meaning} "
-            f"(true in {cases:.0%} of {sides[0]} and {controls:.0%} of {sides[1]}, in training)"
-            for higher, lower, cases, controls in evidence
-        ]
-    return sentences
+    @property
+    def test(self) -> NullTest:
+        return self.tests[self.metric]
+
+    def table(self) -> pd.DataFrame:
+        draws = {name: test.null for name, test in self.tests.items()}
+        return pd.DataFrame({"draw": np.arange(len(self.test.null)) + 1, **draws})
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Discovery(Comparison):
     """The chosen rule, its held-out performance beside the other adjustments, and the checks on it."""
 
     kind = "discover"
-    rule: PairModel
+
+    votes: Votes
+    views: dict[str, PairView]
     pairs: pd.DataFrame
     """Every adjustment's pairs: adjustment, rank, higher, lower, score, ..."""
-    permutation_p: float
-    random_test: dict[str, Any]
-    """The rule against the same procedure on random sets of features; empty if there are too few features."""
-    random_draws: pd.DataFrame
+    signal: NullTest | None
+    random_sets: RandomSets | None
     gain: Estimate
     """What the rule adds to the covariates-only model, on held-out samples."""
     leak_control: Estimate
@@ -65,111 +79,120 @@ class Discovery(Comparison):
     audit: pd.DataFrame
     """Each chosen feature's correlation with each covariate, and its R-squared on all of them."""
     vote_association: pd.DataFrame
-    calibration: pd.DataFrame
-    net_benefit: pd.DataFrame
-    survival_curves: pd.DataFrame
-    hazard_ratios: pd.DataFrame
-    views: dict[str, PairView]
-    votes: np.ndarray
-    vote_classes: np.ndarray
+    risks: Calibration | None
+    risk_groups: RiskGroups | None
 
     @property
-    def model(self) -> Any:
-        """The chosen rule as a fitted `KTSPClassifier`."""
+    def rule(self) -> PairModel:
+        return self.votes.model
+
+    @property
+    def model(self) -> "KTSPClassifier":
+        """The chosen rule as a fitted estimator."""
+        # Commands need not wait for scikit-learn to be imported.
         from pairmark.estimators.classifier import as_classifier
 
         return as_classifier(self.rule)
 
     @property
-    def adjust(self) -> str:
-        return str(self.settings["adjust"])
+    def adjust(self) -> Adjustment:
+        return self.rule.spec.adjust or "none"
+
+    @property
+    def permutation_p(self) -> float:
+        return self.signal.p_value if self.signal else np.nan
+
+    @property
+    def random_test(self) -> RandomTest:
+        """The rule against the same procedure on random sets of features; empty if there are too few features."""
+        if (sets := self.random_sets) is None:
+            return {}
+        return {
+            "metric": sets.metric,
+            "size": sets.size,
+            "draws": sets.test.draws,
+            "observed": sets.test.observed,
+            "median": float(np.median(sets.test.null)),
+            "p_value": sets.test.p_value,
+            "plain_p_value": sets.tests[self.metrics[0]].p_value,
+        }
 
     @property
     def title(self) -> str:
         classes = self.rule.classes
-        target = (
-            f"{len(classes)} classes"
-            if len(classes) > 2
-            else f"{class_name(classes[1])} against {class_name(classes[0])}"
-        )
-        name = self.settings.get("outcome")
-        target = "time to event" if self.is_survival else target
-        return f"Pair rules for {name}: {target}" if name else f"Pair rules for {target}"
+        if self.rule.is_survival:
+            target = "time to event"
+        elif len(classes) > 2:
+            target = f"{len(classes)} classes"
+        else:
+            target = f"{class_name(classes[1])} against {class_name(classes[0])}"
+        return f"Pair rules for {self.outcome_name}: {target}" if self.outcome_name else f"Pair rules for {target}"
+
+    def kept_pairs(self, adjustment: str) -> pd.DataFrame:
+        return self.pairs[self.pairs["adjustment"] == adjustment]
+
+    def among_random(self, panel: str | None = None) -> AmongRandom | None:
+        sets = self.random_sets
+        return None if sets is None else AmongRandom("the rule", MEASURE_NAMES[sets.metric], sets.test)
+
+    @property
+    def _is_adjusted(self) -> bool:
+        return self.adjust in ("residual", "weight") and bool(self.analysed.covariates)
 
     def findings(self) -> list[Finding]:
         found = [self._performance()]
-        if not np.isnan(self.permutation_p):
-            beyond = " beyond the covariates" if self.adjust in ("residual", "weight") and self._adjusted else ""
+        if self.signal:
             shown = self.permutation_p <= SIGNIFICANCE
             answer = (
                 f"The top pair's score was {'rarely matched' if shown else 'within chance'} when outcomes were "
-                f"shuffled ({p_text(self.permutation_p)}, {self.settings['permutations']} permutations)."
+                f"shuffled ({p_text(self.permutation_p)}, {self.signal.draws} permutations)."
             )
+            beyond = " beyond the covariates" if self._is_adjusted else ""
             found.append(Finding(f"Is there any signal{beyond}?", answer, verdict(shown)))
-        if self.random_test:
-            found.append(self._against_random())
+        if self.random_sets:
+            found.append(self._against_random(self.random_sets))
         if not np.isnan(self.gain.estimate):
-            measure = MEASURE_NAMES[main_measure(self.is_survival)]
             answer = (
-                f"Adding the rule changes held-out {measure} by {self.gain:+.3f}, from "
-                f"{self.estimate('covariates', 'none').estimate:.2f} with the covariates alone."
+                f"Adding the rule changes held-out {MEASURE_NAMES[self.metrics[0]]} by {self.gain:+.3f}, from "
+                f"{self.estimate(*COVARIATES_ONLY.cells).estimate:.2f} with the covariates alone."
             )
             found.append(Finding("Does it add to the covariates?", answer, verdict(self.gain.low > 0)))
         return found
 
-    @property
-    def _adjusted(self) -> bool:
-        return bool(self.settings["covariates"])
-
     def _performance(self) -> Finding:
-        metrics = [main_measure(self.is_survival), main_measure(self.is_survival, True), "balanced_accuracy"]
-        estimates = {metric: self.estimate("ktsp", self.adjust, metric) for metric in metrics}
+        estimates = {name: self.estimate("ktsp", self.adjust, name) for name in (*self.metrics, "balanced_accuracy")}
         parts = [f"{MEASURE_NAMES[name]} {value:.2f}." for name, value in estimates.items() if value.estimate >= 0]
-        if len(self.hazard_ratios):
-            ratio = estimate_in(self.hazard_ratios[::-1], exposure="higher against lower risk")
-            given = ", given the covariates" if self._adjusted else ""
-            parts.append(f"Hazard ratio of higher to lower risk{given}: {ratio:.2f}.")
+        if self.risk_groups:
+            given = ", given the covariates" if self.analysed.covariates else ""
+            parts.append(f"Hazard ratio of higher to lower risk{given}: {self.risk_groups.given_covariates:.2f}.")
         return Finding("How well does it do on held-out samples?", " ".join(parts))
 
-    def _against_random(self) -> Finding:
-        test = self.random_test
-        shown = test["p_value"] <= SIGNIFICANCE
+    def _against_random(self, sets: RandomSets) -> Finding:
+        test, shown = sets.test, sets.test.p_value <= SIGNIFICANCE
         answer = (
-            f"On one set of folds its {MEASURE_NAMES[test['metric']]} was {test['observed']:.2f}, against a median "
-            f"of {test['median']:.2f} for the same procedure on {test['draws']} random sets of {test['size']} "
-            f"features ({p_text(test['p_value'])})."
+            f"On one set of folds its {MEASURE_NAMES[sets.metric]} was {test.observed:.2f}, against a median "
+            f"of {np.median(test.null):.2f} for the same procedure on {test.draws} random sets of {sets.size} "
+            f"features ({p_text(test.p_value)})."
         )
         if not shown:
             answer += " That does not make the rule useless: other features may carry the same signal."
         return Finding("Does it beat random features?", answer, verdict(shown))
 
-    def requirement(self) -> str:
-        """What a new sample needs."""
-        if self.rule.residuals is None:
-            return "A new sample needs only these features, under any scaling that keeps their order within it."
-        if not self.rule.covariates:
-            return "A new sample must be measured on the same scale as these were."
-        return (
-            "Adjusted values are what is left after the covariates' fitted effect. A new sample needs "
-            f"{examples(self.rule.covariates, 12)}, and must be measured on the same scale as these were."
-        )
-
     def cautions(self) -> list[str]:
-        cautions = super().cautions()
+        cautions, outcome = super().cautions(), self.analysed.outcome
         if self.leak_control.low > 0.5 and self.leak_control.estimate > 0.55:
             cautions.append(
                 f"The leak control failed: with the features shuffled between people, the rule still scored "
-                f"{self.leak_control:.2f}, so it is reading the covariates. Use --adjust weight."
+                f"{self.leak_control:.2f}, so it is reading the covariates. Choose the adjustment 'weight'."
             )
-        if self.effective_sample_size < min(2 * _FEW_SAMPLES, self.settings["samples"] / 2):
+        if self.effective_sample_size < min(2 * _FEW_SAMPLES, self.analysed.samples / 2):
             cautions.append(
                 f"The comparison rests on the equivalent of {self.effective_sample_size:.0f} samples, of "
-                f"{self.settings['samples']:,}: the classes are very unequal, or barely overlap in their covariates."
+                f"{self.analysed.samples:,}: the classes are very unequal, or barely overlap in their covariates."
             )
-        if (rarest := self.settings["rarest"]) < _FEW_SAMPLES:
-            what = "events" if self.is_survival else "samples in the smallest class"
-            cautions.append(f"There are only {rarest} {what}, so every estimate is rough.")
-        chosen = self.pairs[self.pairs["adjustment"] == self.adjust]
+        if outcome.rarest < _FEW_SAMPLES:
+            cautions.append(f"There are only {outcome.rarest} {outcome.wording.rarest}, so every estimate is rough.")
+        chosen = self.kept_pairs(self.adjust)
         if (frequency := chosen["selected_in_folds"].iloc[0]) < 0.5:
             cautions.append(
                 f"The top pair was chosen in {frequency:.0%} of the folds. The performance is that of the "
@@ -178,16 +201,15 @@ class Discovery(Comparison):
         if self.adjust == "residual" and (voting := chosen["voting"].mean()) < 0.6:
             cautions.append(
                 f"The pairs vote on only {voting:.0%} of the samples, because residuals treat gaps and often-repeated "
-                "values, such as zeros, as missing. --adjust weight keeps the signal in detected-or-not and in low "
-                "counts."
+                "values, such as zeros, as missing. The adjustment 'weight' keeps the signal in detected-or-not and in "
+                "low counts."
             )
         several = {"model": "ktsp", "adjustment": self.adjust, "minus_model": "tsp", "minus_adjustment": self.adjust}
-        if estimate_in(self.differences, **several, metric=main_measure(self.is_survival, self._adjusted)).high < 0:
-            cautions.append("The top pair alone did better on held-out samples than the vote of several. See --k 1.")
+        if estimate_in(self.differences, **several, metric=self.metrics[-1]).high < 0:
+            cautions.append("The top pair alone did better on held-out samples than the vote of several. Try a k of 1.")
         return cautions
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        own = ("pairs", "audit", "vote_association", "random_draws", "calibration", "net_benefit", "hazard_ratios")
         checks = [
             ("permutation_p", self.permutation_p, np.nan, np.nan),
             ("random_features_p", self.random_test.get("p_value", np.nan), np.nan, np.nan),
@@ -195,8 +217,99 @@ class Discovery(Comparison):
             ("leak_control", *self.leak_control),
             ("effective_sample_size", self.effective_sample_size, np.nan, np.nan),
         ]
-        tables = {name: getattr(self, name) for name in (*own, "survival_curves")}
-        return super().tables() | tables | {"checks": pd.DataFrame(checks, columns=["check", *Estimate._fields])}
+        tables = super().tables() | {
+            "pairs": self.pairs,
+            "audit": self.audit,
+            "vote_association": self.vote_association,
+        }
+        tables["checks"] = pd.DataFrame(checks, columns=["check", *Estimate._fields])
+        if self.random_sets:
+            tables["random_draws"] = self.random_sets.table()
+        for part in (self.risks, self.risk_groups):
+            tables |= part.tables() if part else {}
+        return tables
 
     def attachments(self) -> dict[str, bytes]:
         return {"model.json": model_json(self.rule)}
+
+    def headline(self) -> Headline:
+        return Headline(pair_sentences(self.rule), requirement(self.rule))
+
+    def sections(self) -> list[Section]:
+        grouped = "Each person is grouped by a rule that was fitted without them, in the first repeat."
+        sections = [self._pair_section(), self._performance_section(), *risk_group_sections(self, grouped)]
+        if self.random_sets:
+            reading = (
+                "The whole procedure was run again on random sets of as many features as the rule has. A rule to the "
+                "right of nearly all of them owes its performance to these particular features."
+            )
+            figure = drawing("The rule among random sets", plot.random_distribution, self)
+            sections.append(Section("Against random features", reading, [figure]))
+        if len(self.audit):
+            sections.append(self._audit_section())
+        sections.append(self._stability_section())
+        if self.risks:
+            reading = (
+                "Votes are not risks, so these were calibrated inside each training fold. Points on the diagonal are "
+                "well calibrated, and a higher net benefit is better. Both hold only for this cohort's share of cases."
+            )
+            figures = [
+                drawing("Calibration", plot.calibration, self),
+                drawing("Decision curves", plot.decision_curve, self),
+            ]
+            sections.append(Section("From votes to risks", reading, figures))
+        return sections
+
+    def _pair_section(self) -> Section:
+        chosen, pairs = self.pairs["adjustment"] == self.adjust, self.pairs.drop(columns="voting")
+        caption = "The top pair, without and with adjustment" if len(self.views) > 1 else "The top pair"
+        return Section(
+            "The pairs",
+            "Each pair votes by which side of the diagonal a sample falls on, and the majority wins. Scores run from "
+            "0 to 1 and come from the training samples, so they flatter. Assay units are relative: “higher” is about "
+            "readings, not amounts.",
+            [
+                drawing(caption, plot.pair_scatter, self),
+                drawing("The votes on the analysed samples", plot.vote_heatmap, self),
+            ],
+            [
+                plain_table("The rule's pairs", pairs[chosen].drop(columns="adjustment")),
+                plain_table("The pairs under the other adjustments", pairs[~chosen], folded=True),
+            ],
+        )
+
+    def _audit_section(self) -> Section:
+        return Section(
+            "Confounding audit",
+            "Features that follow the covariates closely may only restate them. Adjustment removes such links from the "
+            "training samples by construction, so judge it by the held-out votes. With the features shuffled between "
+            f"people, the procedure scored {self.leak_control:.2f}; chance is 0.5.",
+            [
+                drawing(
+                    f"Features of the {ADJUSTMENT_NAMES[name]} rule",
+                    plot.covariate_heatmap,
+                    self,
+                    name,
+                    adjustment=name,
+                )
+                for name in self.views
+            ],
+            [
+                plain_table("Correlation of held-out votes with the covariates", self.vote_association, folded=True),
+                plain_table("Correlation of features with the covariates", self.audit, folded=True),
+            ],
+        )
+
+    def methods(self) -> list[str]:
+        sentences = self._methods_of([self.rule])
+        if self.signal:
+            within = " among people of similar covariate risk" if self._is_adjusted else ""
+            sentences.append(f"The top score was tested by {self.signal.draws:,} permutations of the outcome{within}.")
+        if sets := self.random_sets:
+            sentences.append(
+                f"The procedure was repeated on {sets.test.draws:,} random sets of {sets.size} features "
+                "(Ellis et al. 2024)."
+            )
+        if self.analysed.covariates:
+            sentences.append("The gain over the covariates was estimated by nested cross-validation.")
+        return sentences

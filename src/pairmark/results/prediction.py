@@ -2,52 +2,62 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
-from pairmark.evaluation.measures import main_measure
+from pairmark import plot
+from pairmark.evaluation.risk_groups import RiskGroups
 from pairmark.names import examples
-from pairmark.results.base import MEASURE_NAMES, Finding, Result, class_name, estimate_in, p_text
-from pairmark.rules.model import PairModel
+from pairmark.plot.subjects import Votes
+from pairmark.report.contents import Section, drawing
+from pairmark.report.sections import curve_drawings, risk_group_sections
+from pairmark.report.tables import measures_table, plain_table
+from pairmark.results.base import Result, estimate_in
+from pairmark.rules.words import class_name
+from pairmark.wording import MEASURE_NAMES, Finding, p_text
 
 NO_CALL = "no call"
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Prediction(Result):
     """Calls for new samples and, where their outcome is known, how good those calls were."""
 
     kind = "predict"
-    rule: PairModel
+
     predictions: pd.DataFrame
     """sample_id, prediction, margin, pairs_voting, ..."""
     pairs: pd.DataFrame
     absent: list[str]
     """The model's features that the data lacks."""
-    votes: np.ndarray
-    vote_classes: np.ndarray | None = None
+    votes: Votes
+    bootstraps: int
     summary: pd.DataFrame = field(default_factory=pd.DataFrame)
     per_class: pd.DataFrame = field(default_factory=pd.DataFrame)
     confusion: pd.DataFrame = field(default_factory=pd.DataFrame)
     curves: pd.DataFrame = field(default_factory=pd.DataFrame)
-    survival_curves: pd.DataFrame = field(default_factory=pd.DataFrame)
-    hazard_ratios: pd.DataFrame = field(default_factory=pd.DataFrame)
-    log_rank_p: float = np.nan
+    risk_groups: RiskGroups | None = None
 
     @property
     def title(self) -> str:
-        return "Validation of a pair rule" if len(self.summary) else "Predictions of a pair rule"
+        return "Validation of a pair rule" if self.analysed else "Predictions of a pair rule"
+
+    @property
+    def main_confusion(self) -> pd.DataFrame:
+        return self.confusion
 
     def findings(self) -> list[Finding]:
         calls = [f"{class_name(label)}: {n:,}" for label, n in self.predictions["prediction"].value_counts().items()]
         found = [Finding("What was predicted?", "; ".join(calls) + ".")]
-        if not len(self.summary):
+        if self.analysed is None:
             return found
-        metrics = [main_measure(True)] if self.rule.is_survival else ["auroc", "balanced_accuracy"]
-        parts = [f"{MEASURE_NAMES[name]} {estimate_in(self.summary, metric=name):.2f}." for name in metrics]
-        if len(self.hazard_ratios):
-            ratio = estimate_in(self.hazard_ratios, exposure="higher against lower risk")
-            parts.append(f"Hazard ratio of higher to lower risk {ratio:.2f}; log-rank {p_text(self.log_rank_p)}.")
+        estimates = {
+            n: estimate_in(self.summary, metric=n) for n in (self.analysed.outcome.metric, "balanced_accuracy")
+        }
+        parts = [f"{MEASURE_NAMES[name]} {value:.2f}." for name, value in estimates.items() if value.estimate >= 0]
+        if groups := self.risk_groups:
+            parts.append(
+                f"Hazard ratio of higher to lower risk {groups.alone:.2f}; log-rank {p_text(groups.log_rank_p)}."
+            )
         kept = self.pairs["kept_direction"].dropna()
         answer = f"{int(kept.sum())} of the {len(kept)} pairs that could vote point the same way as in training."
         return [*found, Finding("How well did it do here?", " ".join(parts)), Finding("Did the pairs hold?", answer)]
@@ -60,10 +70,44 @@ class Prediction(Result):
                 f"The data lacks {examples(self.absent, 20)}, so {lost} of {len(self.pairs)} pairs abstained."
             )
         if silent := int((self.predictions["pairs_voting"] == 0).sum()):
-            scored = " They are left out of the performance." if len(self.summary) else ""
+            scored = " They are left out of the performance." if self.analysed else ""
             cautions.append(f"No pair could vote for {silent:,} sample(s), which have no call.{scored}")
         return cautions
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        names = ("predictions", "pairs", "per_class", "confusion", "survival_curves", "hazard_ratios")
-        return {"performance": self.summary} | {name: getattr(self, name) for name in names}
+        tables = {name: getattr(self, name) for name in ("predictions", "pairs", "per_class", "confusion")}
+        return {"performance": self.summary} | tables | (self.risk_groups.tables() if self.risk_groups else {})
+
+    def sections(self) -> list[Section]:
+        votes = [drawing("The votes on these samples", plot.vote_heatmap, self)] if len(self.predictions) else []
+        calls = [drawing("Calls by true class", plot.confusion, self)] if len(self.confusion) else []
+        return [
+            Section(
+                "The pairs",
+                "Each pair votes by which of its two features reads higher. A pair with a missing feature abstains. "
+                "The call for each sample is in predictions.csv.",
+                votes,
+                [plain_table("The model's pairs", self.pairs.drop(columns=["unweighted_score", "voting"]))],
+            ),
+            Section(
+                "Performance",
+                "The model was not changed for these samples. Intervals come from resampling them, and mean something "
+                "only if the model was not trained on them.",
+                [*curve_drawings(self), *calls],
+                [
+                    measures_table("Measures, with 95% intervals", self.summary, ["model", "adjustment"]),
+                    measures_table("Each class against the rest", self.per_class, ["class"]),
+                ],
+            ),
+            *risk_group_sections(self, "People are grouped by the sign of the rule's vote."),
+        ]
+
+    def methods(self) -> list[str]:
+        sentences = [
+            f"A fixed rule of {len(self.pairs)} top-scoring pairs (Tan et al. 2005) was applied to "
+            f"{len(self.predictions):,} samples."
+        ]
+        if self.analysed and self.bootstraps:
+            unit = "subjects" if self.analysed.splits.by_subject else "samples"
+            sentences.append(f"Intervals are 95% percentiles of {self.bootstraps:,} bootstrap resamples of {unit}.")
+        return sentences

@@ -4,10 +4,39 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel
 
-from pairmark.results.base import SIGNIFICANCE, Finding, Result
+from pairmark import plot
+from pairmark.cohort.description import Splits
+from pairmark.report import methods
+from pairmark.report.contents import Section, drawing
+from pairmark.report.tables import plain_table
+from pairmark.results.base import Result
+from pairmark.wording import SIGNIFICANCE, Finding
 
 _FEW_TEST_CASES = 20
+
+
+class SweepSettings(BaseModel, frozen=True):
+    """All that a sweep's numbers depend on besides the data. A sweep's folder stores them under these names."""
+
+    samples: int
+    features: int
+    covariates: list[str]
+    sizes: list[int]
+    draws: int
+    holdout: float | None
+    folds: int
+    bootstraps: int
+    learner: str
+    learner_settings: str
+    transform: str
+    by_subject: bool
+    exact: bool
+    shared_covariance: bool
+    panels: dict[str, list[str]]
+    panel_draws: int
+    seed: int
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,11 +60,12 @@ class SweepForecast:
         )
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Sweep(Result):
     """Random panels of each size against all the features, for every outcome."""
 
     kind = "sweep"
+    design: SweepSettings
     summary: pd.DataFrame
     """outcome, size, cases, auroc, auroc_all, difference (random less all), low, high, q_value, ..."""
     draws: pd.DataFrame
@@ -89,3 +119,58 @@ class Sweep(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: getattr(self, name) for name in ("summary", "draws", "overview", "extremes", "panels")}
+
+    def sections(self) -> list[Section]:
+        return [
+            Section(
+                "Random panels against all features",
+                "Each point is an outcome; below the diagonal, random panels did better. Orange triangles differ "
+                "beyond noise (q ≤ 0.05). Blue numbers count the outcomes in each region.",
+                [drawing("Mean AUROC of random panels against that of all features", plot.random_against_all, self)],
+                [plain_table("Counts by size", self.overview), plain_table("The extremes", self.extremes, folded=True)],
+            ),
+            Section(
+                "By number of cases",
+                "Rare outcomes scatter widely by chance alone. Lines are one SD: between random panels, or over "
+                "resamples for all features.",
+                [drawing("The smallest random panels beside all features", plot.auroc_across_outcomes, self)],
+            ),
+            Section(
+                "Every outcome",
+                "Held-out AUROC, and the q-value of each size's difference from all features. Click a heading to "
+                "sort. The intervals are in summary.csv.",
+                tables=[
+                    plain_table("Named panels", self.panels, sortable=True),
+                    plain_table("Outcomes", self._by_outcome(), sortable=True),
+                ],
+            ),
+        ]
+
+    def _by_outcome(self) -> pd.DataFrame:
+        """One row per outcome, with two columns per size."""
+        by_size = {size: self.summary[self.summary["size"] == size].set_index("outcome") for size in self.design.sizes}
+        first = next(iter(by_size.values()))
+        columns = {"cases": first["cases"], "covariates": first["auroc_covariates"], "all features": first["auroc_all"]}
+        for size, table in by_size.items():
+            columns |= {f"{size:,} random": table["auroc"], f"q ({size:,})": table["q_value"]}
+        return pd.DataFrame(columns).dropna(axis=1, how="all").reset_index()
+
+    def methods(self) -> list[str]:
+        design = self.design
+        sentences = [
+            methods.counted(design.samples, design.features, design.covariates),
+            f"For each of {self.summary['outcome'].nunique():,} outcomes, {design.draws:,} random panels of each of "
+            f"{methods.listed(design.sizes)} features were compared with all features (Ellis et al. 2024), among the "
+            "people at risk.",
+            methods.learner(design.learner, design.learner_settings),
+        ]
+        if design.shared_covariance:
+            sentences.append(
+                "Outcomes that excluded only a small share of people shared the features' covariance and scaling."
+            )
+        return [
+            *sentences,
+            methods.splits(Splits(design.seed, design.folds, holdout=design.holdout, by_subject=design.by_subject)),
+            f"Paired differences have 95% intervals from {design.bootstraps:,} bootstrap resamples, and "
+            "Benjamini-Hochberg q-values across outcomes within each size.",
+        ]

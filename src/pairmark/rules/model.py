@@ -1,62 +1,33 @@
-"""A fitted set of pair rules, and how it votes."""
+"""A fitted model: its rules, and all that they need to score a new sample."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from pairmark.adjust.residuals import Residuals
+from pairmark.arrays import Floats, Ints
+from pairmark.rules.rule import Rule
+from pairmark.specs.analyses import FitSpec
 
 RISK_GROUPS = ("lower risk", "higher risk")
-
-
-@dataclass(frozen=True)
-class Rule:
-    """Pairs, best first, whose order `higher` > `lower` votes for the class `case`.
-
-    `control` is the class voted for otherwise, or None for all the others. Features are places in the
-    model's list, and `evidence` holds one training statistic per pair under each name.
-    """
-
-    case: int
-    control: int | None
-    higher: np.ndarray
-    lower: np.ndarray
-    evidence: dict[str, np.ndarray]
-
-    def __len__(self) -> int:
-        return len(self.higher)
-
-    def votes(self, values: np.ndarray) -> np.ndarray:
-        """Samples x pairs: 1, -1, or 0 for a tie or a missing value."""
-        higher, lower = values[:, self.higher], values[:, self.lower]
-        return (higher > lower).astype(np.int8) - (higher < lower)
-
-    def first(self, k: int) -> "Rule":
-        evidence = {name: values[:k] for name, values in self.evidence.items()}
-        return Rule(self.case, self.control, self.higher[:k], self.lower[:k], evidence)
-
-
-def margin(votes: np.ndarray) -> np.ndarray:
-    """The vote total, plus a fraction under a half whose sign is that of the best pair that voted."""
-    draw_breakers = 0.5 ** np.arange(2, votes.shape[1] + 2)
-    # The fraction is added last, as on its own it is exact for up to 50 pairs in any order of summing.
-    return votes.sum(axis=1) + (votes * draw_breakers).sum(axis=1)
+_UNRECORDED = FitSpec()
 
 
 @dataclass(frozen=True)
 class PairModel:
-    """Everything needed to score a new sample: one rule for two classes or survival, several for more."""
+    """One rule for two classes or survival, and several for more classes."""
 
     features: tuple[str, ...]
-    classes: tuple[Any, ...]
+    classes: tuple[object, ...]
     class_sizes: tuple[int, ...]
     is_survival: bool
     rules: tuple[Rule, ...]
     residuals: Residuals | None
-    settings: dict[str, Any] = field(default_factory=dict)
-    ranges: np.ndarray | None = None
+    spec: FitSpec = _UNRECORDED
+    """The options that it was trained with, less the candidate pairs."""
+    candidates: int | None = None
+    ranges: Floats | None = None
     """Features x the 1st, 50th and 99th percentile in training, for recognising another scale."""
 
     @property
@@ -65,58 +36,65 @@ class PairModel:
         return [term.name for term in self.residuals.terms] if self.residuals else []
 
     @property
-    def labels(self) -> tuple[Any, ...]:
+    def labels(self) -> tuple[object, ...]:
         """What the model predicts."""
         return RISK_GROUPS if self.is_survival else self.classes
 
     def top_pairs_only(self) -> "PairModel":
         return replace(self, rules=tuple(rule.first(1) for rule in self.rules))
 
-    def votes(self, compared: np.ndarray) -> np.ndarray:
-        """Samples x the pairs of every rule in turn."""
-        return np.concatenate([rule.votes(compared) for rule in self.rules], axis=1)
+    def of_first_panel(self) -> "PairModel":
+        return replace(self, rules=tuple(rule.of_first_panel() for rule in self.rules))
 
-    def margins(self, compared: np.ndarray) -> np.ndarray:
-        """One margin per sample; with more classes, each class's share of the votes, from -1 to 1."""
-        if len(self.classes) == 2:
-            return margin(self.rules[0].votes(compared))
-        support = np.zeros((len(compared), len(self.classes)))
-        contests = np.zeros(len(self.classes))
+    def votes(self, compared: Floats) -> Ints:
+        """Samples x the pairs of every rule in turn."""
+        return np.concatenate([rule.votes(compared) for rule in self.rules], axis=-1)
+
+    def margins(self, compared: Floats) -> Floats:
+        """One margin per sample; with several rules, each class's share of the votes, from -1 to 1."""
+        if len(self.rules) == 1:
+            return self.rules[0].margins(compared)
+        support = np.zeros((len(compared), *self.rules[0].higher.shape[:-1], len(self.class_sizes)))
+        contests = np.zeros(len(self.class_sizes))
         for rule in self.rules:
-            votes = rule.votes(compared)
-            # The draw-breaking fraction is kept too small to outweigh a difference in vote shares.
-            total = votes.sum(axis=1)
-            share = total / len(rule) + 1e-6 * (margin(votes) - total)
-            for side, sign in ((rule.case, 1), (rule.control, -1)):
+            shares = rule.shares(compared)
+            for side, sign in zip(rule.contrast, (1, -1)):
                 if side is not None:
-                    support[:, side] += sign * share
+                    support[..., side] += sign * shares
                     contests[side] += 1
         return support / np.maximum(contests, 1)
 
-    def decisions(self, compared: np.ndarray) -> np.ndarray:
+    def decisions(self, compared: Floats) -> Floats:
         """Margins, tipped by the least amount so that exact draws go to the larger training class."""
         margins = self.margins(compared)
-        if margins.ndim == 2:
+        if len(self.rules) > 1:
             return margins + 1e-13 * np.argsort(np.argsort(self.class_sizes, kind="stable"))
-        favours_case = not self.is_survival and self.class_sizes[1] > self.class_sizes[0]
-        return np.where(margins == 0, np.finfo(float).tiny * favours_case, margins)
+        if self.is_survival or self.class_sizes[1] <= self.class_sizes[0]:
+            return margins
+        return np.where(margins == 0, np.finfo(float).tiny, margins)
+
+    def scores(self, compared: Floats) -> Floats:
+        """Decisions as targets x samples, on a scale that does not depend on the number of pairs."""
+        decisions = self.decisions(compared)
+        return np.moveaxis(decisions if len(self.rules) > 1 else (decisions / self.rules[0].scale)[..., None], 0, -1)
+
+    def calls(self, compared: Floats) -> Ints:
+        """Each sample's index into `labels`."""
+        decisions = self.decisions(compared)
+        return np.asarray(decisions.argmax(axis=1) if len(self.rules) > 1 else decisions > 0, dtype=np.intp)
 
     def pair_table(self) -> pd.DataFrame:
-        """One row per pair. With more than two classes, `case` and `control` name each pair's rule."""
+        """One row per pair. With several rules, `case` and `control` name each pair's rule."""
         tables = []
         for rule in self.rules:
-            columns: dict[str, Any] = {
+            columns: dict[str, object] = {
                 "higher": [self.features[place] for place in rule.higher],
                 "lower": [self.features[place] for place in rule.lower],
                 **rule.evidence,
             }
-            if len(self.classes) > 2:
-                columns["case"] = self.classes[rule.case]
-                columns["control"] = "the rest" if rule.control is None else self.classes[rule.control]
+            if len(self.rules) > 1:
+                case, control = rule.contrast
+                columns["case"] = self.classes[case]
+                columns["control"] = "the rest" if control is None else self.classes[control]
             tables.append(pd.DataFrame(columns))
         return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
-
-
-def called_classes(decisions: np.ndarray) -> np.ndarray:
-    """The code of the winning class."""
-    return decisions.argmax(axis=1) if decisions.ndim == 2 else (decisions > 0).astype(np.intp)

@@ -11,12 +11,27 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 from pairmark._version import __version__
 from pairmark.adjust.coding import Category, Numeric, Term
 from pairmark.adjust.residuals import Residuals
+from pairmark.cohort.outcome import Contrast
 from pairmark.errors import InputError
 from pairmark.files import write_atomically
-from pairmark.rules.model import PairModel, Rule
-from pairmark.rules.options import MOST_PAIRS
+from pairmark.rules.model import PairModel
+from pairmark.rules.vote import Vote
+from pairmark.specs.analyses import FitSpec
+from pairmark.specs.parts import MOST_PAIRS
 
 FORMAT_VERSION = 1
+_SETTINGS = (
+    "k",
+    "adjust",
+    "guards",
+    "transform",
+    "scale",
+    "controls_only",
+    "filter_features",
+    "multiclass",
+    "covariates",
+    "categorical",
+)
 _LARGEST_FILE = 200 * 2**20
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -117,13 +132,17 @@ class _ModelFile(_Record):
         return self
 
 
+def model_settings(model: PairModel) -> dict[str, object]:
+    return {name: getattr(model.spec, name) for name in _SETTINGS} | {"candidates": model.candidates}
+
+
 def model_json(model: PairModel) -> bytes:
     """The model file's content."""
     labels = [label if isinstance(label, Label) else str(label) for label in model.classes]
     rules = [
         _Rule(
-            case=labels[rule.case],
-            control=None if rule.control is None else labels[rule.control],
+            case=labels[rule.contrast.case],
+            control=None if rule.contrast.control is None else labels[rule.contrast.control],
             pairs=[
                 _Pair(
                     higher=model.features[rule.higher[place]],
@@ -141,7 +160,7 @@ def model_json(model: PairModel) -> bytes:
         outcome="survival" if model.is_survival else "classes",
         classes=labels,
         class_sizes=list(model.class_sizes),
-        settings=model.settings,
+        settings=json.loads(json.dumps(model_settings(model))),
         rules=rules,
         residuals=_residuals_record(model),
     )
@@ -210,9 +229,10 @@ def _from_record(record: _ModelFile) -> PairModel:
     places = {name: place for place, name in enumerate(features)}
     statistics = [name for name in _Pair.model_fields if name not in ("higher", "lower")]
     rules = tuple(
-        Rule(
-            record.classes.index(rule.case),
-            None if rule.control is None else record.classes.index(rule.control),
+        Vote(
+            Contrast(
+                record.classes.index(rule.case), None if rule.control is None else record.classes.index(rule.control)
+            ),
             np.array([places[pair.higher] for pair in rule.pairs]),
             np.array([places[pair.lower] for pair in rule.pairs]),
             {name: np.array([getattr(pair, name) for pair in rule.pairs]) for name in statistics},
@@ -240,6 +260,7 @@ def _from_record(record: _ModelFile) -> PairModel:
         record.outcome == "survival",
         rules,
         residuals,
-        record.settings,
+        FitSpec.of({name: record.settings[name] for name in _SETTINGS if name in record.settings}, "load_model"),
+        candidates if isinstance(candidates := record.settings.get("candidates"), int) else None,
         ranges,
     )

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pairmark.adjust.coding import Category, Numeric, Term, code_covariates, refuse_unseen_levels
 from pairmark.adjust.residuals import Residuals, usable_values
+from pairmark.arrays import Floats
 from pairmark.cohort.covariates import as_covariates
 from pairmark.cohort.table import feature_values
 from pairmark.errors import InputError
@@ -16,7 +17,7 @@ from pairmark.rules.model import PairModel
 _COHORT_SIZE = 10
 _OTHER_SCALE = (
     "An adjusted rule subtracts values fitted on the training scale, so its answers would be wrong here. "
-    "Put the data on that scale, or train with --adjust weight, whose rule does not depend on one."
+    "Put the data on that scale, or train with the adjustment 'weight', whose rule does not depend on one."
 )
 
 
@@ -24,7 +25,7 @@ _OTHER_SCALE = (
 class NewSamples:
     """What the model's pairs compare, and the features that the data lacks altogether."""
 
-    compared: np.ndarray
+    compared: Floats
     absent: list[str]
 
 
@@ -50,13 +51,13 @@ def read_new_samples(model: PairModel, table: pd.DataFrame) -> NewSamples:
     return NewSamples(model.residuals.apply(values, matrix), absent)
 
 
-def code_new_covariates(terms: tuple[Term, ...], table: pd.DataFrame) -> np.ndarray:
+def code_new_covariates(terms: tuple[Term, ...], table: pd.DataFrame) -> Floats:
     """Coded covariates, with NaN for a sample that lacks one."""
     found = match_names([term.name for term in terms], table.columns)
     if lacking := [term.name for term in terms if term.name not in found]:
         raise InputError(
             f"The model is adjusted for the covariate {examples(lacking)}, which the data lacks. "
-            "Add it, for example in a --samples file."
+            "Add it, for example in a samples file."
         )
     categorical = [found[term.name] for term in terms if isinstance(term, Category)]
     covariates = as_covariates(table, list(found.values()), categorical)
@@ -73,12 +74,12 @@ def code_new_covariates(terms: tuple[Term, ...], table: pd.DataFrame) -> np.ndar
     return coded
 
 
-def training_ranges(values: np.ndarray, residuals: Residuals) -> np.ndarray:
+def training_ranges(values: Floats, residuals: Residuals) -> Floats:
     """Features x the 1st, 50th and 99th percentiles of the usable raw values."""
     return _percentiles(usable_values(values, residuals.shared, None), [1, 50, 99])
 
 
-def _percentiles(values: np.ndarray, percents: list[int]) -> np.ndarray:
+def _percentiles(values: Floats, percents: list[int]) -> Floats:
     ordered = np.sort(values, axis=0)
     counts = (~np.isnan(values)).sum(axis=0)
     places = np.outer(np.maximum(counts - 1, 0), percents) / 100
@@ -86,7 +87,7 @@ def _percentiles(values: np.ndarray, percents: list[int]) -> np.ndarray:
     return below + (above - below) * (places % 1)
 
 
-def _refuse_other_scale(features: tuple[str, ...], values: np.ndarray, ranges: np.ndarray) -> None:
+def _refuse_other_scale(features: tuple[str, ...], values: Floats, ranges: Floats) -> None:
     if not len(values):
         return
     low, middle, high = ranges.T

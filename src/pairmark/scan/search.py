@@ -9,9 +9,11 @@ from queue import SimpleQueue
 
 import numpy as np
 
+from pairmark.arrays import Floats, Ints
 from pairmark.jit import kernel
 from pairmark.memory import aligned_empty
 from pairmark.parallel import Workers, spans
+from pairmark.scan.listed import best_of_listed, oriented_votes
 from pairmark.scan.ranks import Ranks
 from pairmark.scan.shortlist import (
     FIRST,
@@ -29,30 +31,46 @@ from pairmark.scan.tile import COUPLES_PER_BLOCK, LANES, LARGEST_WEIGHT, TILE, a
 # Python regains control between tasks, so this is also how long Ctrl-C can take: a few hundredths of a second.
 _COMPARISONS_PER_TASK = 2**31
 _COMPARISONS_PER_THREAD = 2**26
+# Up to this size, scoring every pair exactly costs less than laying out tiles.
+_MOST_IN_A_SMALL_PANEL = 64
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """Pairs, best first, each turned so that `higher` > `lower` goes with positive weights."""
+    """Panels x pairs, best first, each turned so that `higher` > `lower` goes with positive weights.
 
-    higher: np.ndarray
-    lower: np.ndarray
-    votes: np.ndarray
-    scores: np.ndarray
+    A panel with too few pairs is filled up with pairs of one feature, which never vote.
+    """
+
+    higher: Ints
+    lower: Ints
+    votes: Ints
+    """Panels x pairs x samples."""
+    scores: Floats
 
 
 def best_pairs(
-    ranks: Ranks,
-    weights: np.ndarray,
-    columns: np.ndarray,
-    k: int,
-    workers: Workers,
-    candidates: np.ndarray | None = None,
+    ranks: Ranks, weights: Ints, panels: Ints, k: int, workers: Workers, candidates: Ints | None = None
 ) -> Pairs:
-    """The greedy best k disjoint pairs among `columns`, or among `candidates` (rows of places in them).
+    """The greedy best k disjoint pairs in each panel (a row of columns), or among `candidates` (rows of places).
 
-    Equal scores are ordered by the rank score, then by the order of `columns`.
+    A column of -1 is a gap at the end of a panel. Equal scores are ordered by the rank score, then by place.
     """
+    chosen = np.zeros((len(panels), max(1, min(k, panels.shape[1] // 2)), 2), np.int64)
+    if candidates is None and panels.shape[1] > _MOST_IN_A_SMALL_PANEL:
+        for columns, pairs in zip(panels, chosen):
+            _best_by_tiles(ranks, weights, columns[columns >= 0], workers, pairs)
+    else:
+        listed = np.column_stack(np.triu_indices(panels.shape[1], 1)) if candidates is None else np.sort(candidates)
+        best_of_listed(ranks, weights, panels, listed, chosen)
+    first, second = (np.take_along_axis(np.maximum(panels, 0), chosen[..., side], axis=1) for side in (0, 1))
+    votes, totals = oriented_votes(ranks, weights, first, second)
+    return Pairs(first, second, votes, totals / max(np.abs(weights).sum(), 1))
+
+
+def _best_by_tiles(ranks: Ranks, weights: Ints, columns: Ints, workers: Workers, chosen: Ints) -> None:
+    if len(columns) < 2:
+        return
     rows = np.flatnonzero(weights)
     rows = rows[np.argsort(~ranks.strict[rows], kind="stable")]
     tiles = aligned_empty((-(-len(columns) // TILE), -(-len(rows) // 2), LANES), ranks.centred.dtype)
@@ -60,26 +78,12 @@ def best_pairs(
     exact[: len(rows)] = weights[rows]
     rank_sums = np.zeros(len(columns), np.int64)
     _lay_out(ranks.centred, rows, columns, exact, ranks.missing, tiles, rank_sums)
-    if candidates is None:
-        strict_couples = int(ranks.strict[rows].sum()) // 2
-        entries = _scan(tiles, exact, rank_sums, strict_couples, min(k, len(columns) // 2), workers)
-    else:
-        entries = _score_candidates(tiles, exact, rank_sums, np.sort(candidates, axis=1))
-    first, second = choose_disjoint(entries, k).T
-    votes = ranks.votes(columns[first], columns[second])
-    totals = weights @ votes
-    flipped = np.where(totals == 0, rank_sums[first] < rank_sums[second], totals < 0)
-    return Pairs(
-        columns[np.where(flipped, second, first)],
-        columns[np.where(flipped, first, second)],
-        np.where(flipped, -votes, votes),
-        np.abs(totals) / max(np.abs(weights).sum(), 1),
-    )
+    strict_couples = int(ranks.strict[rows].sum()) // 2
+    entries = _scan(tiles, exact, rank_sums, strict_couples, min(len(chosen), len(columns) // 2), workers)
+    choose_disjoint(entries, len(columns), chosen)
 
 
-def _scan(
-    tiles: np.ndarray, exact: np.ndarray, rank_sums: np.ndarray, strict_couples: int, k: int, workers: Workers
-) -> np.ndarray:
+def _scan(tiles: Ints, exact: Ints, rank_sums: Ints, strict_couples: int, k: int, workers: Workers) -> Ints:
     step = max(1, -(-int(np.abs(exact).max(initial=0)) // LARGEST_WEIGHT))
     rounded = np.rint(exact / step).astype(tiles.dtype)
     slack = int(np.abs(exact - rounded.astype(np.int64) * step).sum())
@@ -107,13 +111,13 @@ def _scan(
 
 @kernel
 def _lay_out(
-    centred: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    weights: np.ndarray,
+    centred: Ints,
+    rows: Ints,
+    columns: Ints,
+    weights: Ints,
     missing: int,
-    tiles: np.ndarray,
-    rank_sums: np.ndarray,
+    tiles: Ints,
+    rank_sums: Ints,
 ) -> None:
     """Copy ranks into tiles, shifted to be non-negative, and add up each feature's weighted ranks."""
     features, shift = len(columns), centred.shape[1]
@@ -139,7 +143,7 @@ def _lay_out(
 
 
 @kernel
-def _exact_score(tiles: np.ndarray, weights: np.ndarray, first: int, second: int) -> int:
+def _exact_score(tiles: Ints, weights: Ints, first: int, second: int) -> int:
     left, right = tiles[first // TILE], tiles[second // TILE]
     left_lane, right_lane = np.uint64(2 * (first % TILE)), np.uint64(2 * (second % TILE))
     total = 0
@@ -152,30 +156,19 @@ def _exact_score(tiles: np.ndarray, weights: np.ndarray, first: int, second: int
 
 
 @kernel
-def _score_candidates(tiles: np.ndarray, weights: np.ndarray, rank_sums: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    entries = np.empty((len(pairs), 4), np.int64)
-    for index in range(len(pairs)):
-        first, second = pairs[index, 0], pairs[index, 1]
-        entries[index, 0] = _exact_score(tiles, weights, first, second)
-        entries[index, 1] = abs(rank_sums[first] - rank_sums[second])
-        entries[index, 2], entries[index, 3] = first, second
-    return entries
-
-
-@kernel
 def _scan_tiles(
-    tiles: np.ndarray,
-    rounded: np.ndarray,
-    exact: np.ndarray,
-    rank_sums: np.ndarray,
+    tiles: Ints,
+    rounded: Ints,
+    exact: Ints,
+    rank_sums: Ints,
     strict_couples: int,
     step: int,
     slack: int,
     first_meeting: int,
     last_meeting: int,
-    entries: np.ndarray,
-    state: np.ndarray,
-    floors: np.ndarray,
+    entries: Ints,
+    state: Ints,
+    floors: Ints,
 ) -> None:
     """Scan a run of meetings of two tiles, numbered along the rows of the lower triangle."""
     features, couples = len(rank_sums), tiles.shape[1]
@@ -199,9 +192,9 @@ def _scan_tiles(
             largest = max(largest, np.int32(abs(sums[cell])))
         if largest * step + slack >= state[SCORE]:
             for first in range(left * TILE, min((left + 1) * TILE, features)):
-                own = sums[(first % TILE) * TILE :]
+                row_sums = sums[(first % TILE) * TILE :]
                 for second in range(max(right * TILE, first + 1), min((right + 1) * TILE, features)):
-                    score = abs(own[np.uint64(second - right * TILE)]) * step + slack
+                    score = abs(row_sums[np.uint64(second - right * TILE)]) * step + slack
                     if score < state[SCORE] or score < floors[first] or score < floors[second]:
                         continue
                     if slack:

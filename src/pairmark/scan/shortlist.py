@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pairmark.arrays import Ints
 from pairmark.jit import kernel
 
 # The state: the first four places copy the worst entry that can still matter.
@@ -20,9 +21,9 @@ _HEADROOM = 32
 
 
 class Shortlist(NamedTuple):
-    entries: np.ndarray
-    state: np.ndarray
-    floors: np.ndarray
+    entries: Ints
+    state: Ints
+    floors: Ints
     """For each feature, the score below which a pair of it is of no interest."""
 
 
@@ -34,9 +35,7 @@ def new_shortlist(k: int, features: int) -> Shortlist:
 
 
 @kernel
-def offer(
-    entries: np.ndarray, state: np.ndarray, floors: np.ndarray, score: int, rank_score: int, first: int, second: int
-) -> None:
+def offer(entries: Ints, state: Ints, floors: Ints, score: int, rank_score: int, first: int, second: int) -> None:
     """Insert a pair in order, and prune when the list has grown."""
     place = state[SIZE]
     while place and (score, rank_score, -first, -second) > (
@@ -75,15 +74,18 @@ def offer(
     state[SIZE], state[PRUNE_AT] = kept, kept + kept // 4 + _HEADROOM
 
 
-def choose_disjoint(entries: np.ndarray, k: int) -> np.ndarray:
-    """The greedy choice of up to k pairs with no feature used twice, as rows of (first, second)."""
-    order = np.lexsort((entries[:, 3], entries[:, 2], -entries[:, 1], -entries[:, 0]))
-    chosen: list[list[int]] = []
-    used: set[int] = set()
-    for pair in entries[order, 2:].tolist():
-        if used.isdisjoint(pair):
-            chosen.append(pair)
-            used.update(pair)
-            if len(chosen) == k:
-                break
-    return np.array(chosen, dtype=np.intp).reshape(-1, 2)
+@kernel
+def choose_disjoint(entries: Ints, features: int, chosen: Ints) -> None:
+    """Fill rows of `chosen` with the greedy choice of (first, second), using no feature twice."""
+    used = np.zeros(features, np.bool_)
+    for pair in range(len(chosen)):
+        best = (-1, 0, 0, 0)
+        for index in range(len(entries)):
+            if entries[index, 0] < best[0] or used[entries[index, 2]] or used[entries[index, 3]]:
+                continue
+            merit = (entries[index, 0], entries[index, 1], -entries[index, 2], -entries[index, 3])
+            best = merit if merit > best else best
+        if best[0] < 0:
+            return
+        chosen[pair, 0], chosen[pair, 1] = -best[2], -best[3]
+        used[-best[2]] = used[-best[3]] = True

@@ -1,140 +1,142 @@
-"""Gathering a baseline's arms into tables and tests."""
+"""Gathering a baseline's arms into tables."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from pairmark.analyses.baseline.arms import Arm, ArmKey, Design, Measured
-from pairmark.analyses.baseline.panels import NamedPanel
-from pairmark.analyses.baseline.plan import MAIN_COVARIATES, ArmPlan
-from pairmark.evaluation.curves import curve_table
-from pairmark.evaluation.engine import Tally
-from pairmark.evaluation.intervals import Estimate, exceedance_p, from_resamples, q_values, resampling_variance
-from pairmark.evaluation.measures import defined_mean, defined_variance
+from pairmark.analyses.baseline.plan import ArmPlan
+from pairmark.arrays import Floats
+from pairmark.cohort.binary import Binary
+from pairmark.cohort.panels import NamedPanel
+from pairmark.evaluation.bootstrap import Bootstrapped
+from pairmark.evaluation.cross_validation import Arm, Validated
+from pairmark.evaluation.curves import curve_table, ranking_curves
+from pairmark.evaluation.intervals import Estimate, central, from_resamples, resampling_variance
+from pairmark.evaluation.null_tests import NullTest, q_values
+from pairmark.learners.fold import Fold
+from pairmark.measures.named import THRESHOLD_MEASURES, defined_mean, defined_variance
+from pairmark.results.baseline import ArmKey
 
-_ORDER = ("covariates", "panel", "selected", "random", "all")
-_THRESHOLDED = ("precision", "recall", "f1")
+_REPORTED = ("covariates", "panel", "selected", "random", "all")
 
 
-def _lanes(tallies: list[Tally]) -> np.ndarray:
+def _lanes(folds: list[Bootstrapped]) -> Floats:
     """Measures x resamples, as a mean over panels, folds and classes."""
-    return defined_mean(np.array([tally.lanes for tally in tallies])).mean(axis=0)
+    return np.asarray(defined_mean(np.array([fold.lanes for fold in folds])).mean(axis=0))
 
 
-def _per_panel(tallies: list[Tally]) -> np.ndarray:
+def _per_panel(folds: list[Bootstrapped]) -> Floats:
     """Panels x measures, as a mean over folds and classes."""
-    return defined_mean(np.array([tally.points for tally in tallies])).mean(axis=1)
-
-
-def _central(values: np.ndarray) -> list[float]:
-    known = values[~np.isnan(values)]
-    return np.percentile(known, [2.5, 97.5]).tolist() if len(known) > 1 else [np.nan, np.nan]
+    return np.asarray(defined_mean(np.array([fold.points for fold in folds])).mean(axis=1))
 
 
 @dataclass(frozen=True)
 class BaselineTables:
-    design: Design
     plan: ArmPlan
-    arms: dict[ArmKey, Arm]
-    measured: dict[ArmKey, Measured]
-    features: list[str]
+    arms: Mapping[ArmKey, Arm]
+    validated: Mapping[ArmKey, Validated]
+    cross_validated: bool
 
-    @property
-    def _cross_validated(self) -> bool:
-        return not self.design.partition.is_holdout
+    def _of_kinds(self, *kinds: str) -> list[ArmKey]:
+        return [key for kind in kinds for key in self.arms if key.kind == kind]
 
-    def _points(self, key: ArmKey) -> np.ndarray:
-        return defined_mean(np.array(self.measured[key].points))
+    def _main_lanes(self, key: ArmKey) -> Floats:
+        return _lanes(self.validated[key].held_out)[:1].ravel()
 
-    def _reported(self) -> list[ArmKey]:
-        keys = [key for key in self.arms if key.arm.startswith(_ORDER)]
-        return sorted(keys, key=lambda key: [key.arm.startswith(name) for name in _ORDER].index(True))
-
-    def summary(self, side: str) -> pd.DataFrame:
+    def summary(self, held_out: bool) -> pd.DataFrame:
         """`low` and `high` are sampling error; the spread between random panels is kept apart."""
-        rows = []
-        cross_validated = self._cross_validated and side == "held_out"
-        for key in self._reported():
-            tallies = getattr(self.measured[key], side)
-            by_fold = np.array([tally.lanes[:, :, 0].mean(axis=0) for tally in tallies]).T
-            for name, lanes, panels, folds in zip(tallies[0].measures, _lanes(tallies), _per_panel(tallies).T, by_fold):
-                spread = folds if name in _THRESHOLDED else None
-                estimate = from_resamples(lanes, cross_validated, self.design.outcome.rarest, spread)
-                rows.append((key.arm, name, *estimate, *_central(panels), key.panel))
+        rows, rarest = [], self.plan.cohort.outcome.rarest
+        for key in self._of_kinds(*_REPORTED):
+            folds = self.validated[key].held_out if held_out else self.validated[key].training
+            by_fold = np.array([fold.lanes[:, :, 0].mean(axis=0) for fold in folds]).T
+            for name, lanes, panels, in_folds in zip(folds[0].measures, _lanes(folds), _per_panel(folds).T, by_fold):
+                spread = in_folds if name in THRESHOLD_MEASURES else None
+                estimate = from_resamples(lanes, self.cross_validated and held_out, rarest, spread)
+                rows.append((key.name, name, *estimate, *central(panels), key.panel))
         return pd.DataFrame(rows, columns=["arm", "metric", *Estimate._fields, "spread_low", "spread_high", "panel"])
 
     def draws(self) -> pd.DataFrame:
-        tables, names = [], np.array(self.features, dtype=object)
-        for key, arm in self.arms.items():
-            if arm.kind == "random":
-                tallies = self.measured[key].held_out
-                table = pd.DataFrame(_per_panel(tallies), columns=tallies[0].measures)
-                # Folds are resampled independently, so their variances add.
-                variances = np.array([tally.variances for tally in tallies])
-                table["bootstrap_sd"] = np.sqrt(defined_mean(variances) / len(tallies)).mean(axis=1)
-                table["features"] = [" | ".join(members) for members in names[arm.panels.columns]]
-                labels = pd.DataFrame({"panel": key.panel, "arm": key.arm, "draw": np.arange(len(table)) + 1})
-                tables.append(labels.join(table))
+        tables, names = [], np.array(self.plan.cohort.features.names, dtype=object)
+        for key in self._of_kinds("random"):
+            folds = self.validated[key].held_out
+            table = pd.DataFrame(_per_panel(folds), columns=folds[0].measures)
+            # Folds are resampled independently, so their variances add.
+            variances = np.array([fold.variances for fold in folds])
+            table["bootstrap_sd"] = np.sqrt(defined_mean(variances) / len(folds)).mean(axis=1)
+            table["features"] = [" | ".join(members) for members in names[self.arms[key].panels.columns]]
+            tables.append(pd.DataFrame({"panel": key.panel, "arm": key.name, "draw": table.index + 1}).join(table))
         return pd.concat(tables, ignore_index=True)
 
     def size_curve(self) -> pd.DataFrame:
         """The main measure of random panels of each size: their mean and central 95%."""
-        points = {int(key.panel): self._points(key) for key in self.arms if key.arm == "size"}
-        rows = [(size, len(own), float(defined_mean(own)), *_central(own)) for size, own in points.items()]
+        points = {
+            key.detail: self.validated[key].mean(self.plan.cohort.outcome.metric) for key in self._of_kinds("size")
+        }
+        rows = [(size, len(drawn), float(defined_mean(drawn)), *central(drawn)) for size, drawn in points.items()]
         return pd.DataFrame(rows, columns=["size", "draws", "estimate", "spread_low", "spread_high"])
 
     def known(self) -> pd.DataFrame:
-        rarest = self.design.outcome.rarest
+        rarest = self.plan.cohort.outcome.rarest
         rows = [
-            (key.panel, arm.panels.size, *from_resamples(self._main_lanes(key), self._cross_validated, rarest))
-            for key, arm in self.arms.items()
-            if key.arm == "known"
+            (
+                key.panel,
+                self.arms[key].panels.size,
+                *from_resamples(self._main_lanes(key), self.cross_validated, rarest),
+            )
+            for key in self._of_kinds("known")
         ]
         return pd.DataFrame(rows, columns=["signature", "size", *Estimate._fields])
 
-    def curves(self, panel: str) -> pd.DataFrame:
-        keys = [key for key in self._reported() if key.panel in ("", panel) and self.measured[key].curves]
-        return curve_table({key.arm: defined_mean(np.array(self.measured[key].curves)) for key in keys})
+    def curves(self, folds: Sequence[Fold]) -> pd.DataFrame:
+        if type(self.plan.cohort.outcome) is not Binary:
+            return pd.DataFrame()
+        curves = {
+            key.name: [
+                ranking_curves(fold.held_out.codes == 1, s.test[0, 0])
+                for fold, s in zip(folds, self.validated[key].scores)
+            ]
+            for key in self._of_kinds(*_REPORTED)
+            if self.arms[key].keeps_scores
+        }
+        return curve_table({name: defined_mean(np.array(by_fold)) for name, by_fold in curves.items()})
 
-    def tests(self, panels: list[NamedPanel]) -> pd.DataFrame:
+    def tests(
+        self, panels: list[NamedPanel], against_random: Mapping[ArmKey, NullTest], signals: Mapping[str, NullTest]
+    ) -> pd.DataFrame:
         curve = self.size_curve()
-        table = pd.DataFrame([self._test(panel, curve) for panel in panels])
-        table["q_value"] = q_values(table["selection_p_value" if self.plan.reselect else "p_value"])
-        return table.assign(signal_q=q_values(table["signal_p"]), gain_q=q_values(table["gain_p"]))
+        table = pd.DataFrame([self._test(panel, against_random, signals[panel.name], curve) for panel in panels])
+        random = "p_value" if self.plan.tested == "panel" else "selection_p_value"
+        for q, p in (("q_value", random), ("signal_q", "signal_p"), ("gain_q", "gain_p")):
+            table[q] = q_values(table[p].to_numpy())
+        return table
 
-    def _main_lanes(self, key: ArmKey) -> np.ndarray:
-        return _lanes(self.measured[key].held_out)[0]
-
-    def _test(self, panel: NamedPanel, curve: pd.DataFrame) -> dict[str, Any]:
+    def _test(
+        self, panel: NamedPanel, against_random: Mapping[ArmKey, NullTest], signal: NullTest, curve: pd.DataFrame
+    ) -> dict[str, object]:
         plan = self.plan
-        alone, own = (ArmKey(plan.tested + suffix, panel.name) for suffix in ("", plan.main_suffix))
-        plain, random = (ArmKey("random" + suffix, panel.name) for suffix in ("", plan.main_suffix))
-        observed, lanes = float(self._points(own)[0]), self._main_lanes(own)
-        p_value = exceedance_p(observed, self._points(random))
-        random_lanes = self._main_lanes(random)
-        advantage = from_resamples(lanes[: len(random_lanes)] - random_lanes, self._cross_validated, None)
-        gain = np.full(len(lanes), np.nan)
-        if plan.main_suffix:
-            gain = lanes - self._main_lanes(ArmKey(MAIN_COVARIATES))
-        gain_sd = np.sqrt(resampling_variance(defined_variance(gain[1:]), self._cross_validated))
-        null = self._points(ArmKey("permuted", panel.name)) if plan.permutations else np.empty(0)
+        random = ArmKey("random", bool(plan.covariates), panel.name)
+        test, random_lanes = against_random[random], self._main_lanes(random)
+        lanes = self._main_lanes(random._replace(kind=plan.tested))
+        advantage = from_resamples(lanes[: len(random_lanes)] - random_lanes, self.cross_validated, None)
+        gain = lanes - (self._main_lanes(ArmKey("covariates")) if plan.covariates else np.nan)
+        gain_sd = np.sqrt(resampling_variance(defined_variance(gain[1:]), self.cross_validated))
         return {
             "panel": panel.name,
             "size": len(panel.columns),
-            "pool": len(plan.pool_for(panel)),
-            "draws": len(self.arms[random].panels),
-            "estimate": observed,
-            "p_value": np.nan if plan.reselect else p_value,
-            "selection_p_value": p_value if plan.reselect else np.nan,
-            "plain_p_value": exceedance_p(self._points(alone)[0], self._points(plain)),
-            "signal_p": exceedance_p(self._points(alone)[0], null),
+            "pool": len(plan.random_panels(panel).pool),
+            "draws": test.draws,
+            "estimate": test.observed,
+            "p_value": test.p_value if plan.tested == "panel" else np.nan,
+            "selection_p_value": test.p_value if plan.tested == "selected" else np.nan,
+            "plain_p_value": against_random[random._replace(with_covariates=False)].p_value,
+            "signal_p": signal.p_value,
             **dict(zip(("advantage", "advantage_low", "advantage_high"), advantage)),
-            **dict(zip(("gain", "gain_low", "gain_high"), from_resamples(gain, self._cross_validated, None))),
+            **dict(zip(("gain", "gain_low", "gain_high"), from_resamples(gain, self.cross_validated, None))),
             "gain_p": float(ndtr(-gain[0] / gain_sd)) if gain_sd > 0 else np.nan,
-            "equivalent_size": _equivalent_size(curve, observed),
+            "equivalent_size": _equivalent_size(curve, test.observed),
         }
 
 

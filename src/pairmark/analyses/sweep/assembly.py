@@ -1,12 +1,18 @@
 """Putting a sweep's finished pieces together."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
-from pairmark.analyses.sweep.folder import Store
+from pairmark.analyses.sweep.folder import FolderStore, Store
 from pairmark.analyses.sweep.pieces import ALL_FEATURES, COVARIATES_ONLY
-from pairmark.evaluation.intervals import q_values, resampling_variance, t_quantile, two_sided_p
-from pairmark.evaluation.measures import defined_mean, defined_variance
+from pairmark.arrays import Floats
+from pairmark.errors import InputError
+from pairmark.evaluation.intervals import resampling_variance, t_quantile, two_sided_p
+from pairmark.evaluation.null_tests import q_values
+from pairmark.measures.named import defined_mean, defined_variance
 from pairmark.results.sweep import Sweep
 
 
@@ -15,21 +21,29 @@ class _Arm:
 
     def __init__(self, store: Store, size: int) -> None:
         manifest = store.manifest
-        folds, outcomes = manifest.settings["folds"], len(manifest.outcomes)
-        points, variances = np.full((2, folds, manifest.settings["draws"] if size > 0 else 1, outcomes), np.nan)
-        sums, counts = np.zeros((2, folds, outcomes, manifest.settings["bootstraps"] + 1))
+        folds, outcomes = manifest.settings.folds, len(manifest.outcomes)
+        points, variances = np.full((2, folds, manifest.settings.draws if size > 0 else 1, outcomes), np.nan)
+        sums, counts = np.zeros((2, folds, outcomes, manifest.settings.bootstraps + 1))
         for piece in manifest.pieces:
             if piece.size == size:
-                tally, drawn = store.get(piece), slice(piece.first_draw, piece.last_draw)
+                measured, drawn = store.get(piece), slice(piece.first_draw, piece.last_draw)
                 members = manifest.groups[piece.group][piece.first_outcome : piece.last_outcome]
-                points[piece.fold][drawn, members] = tally.points[:, :, 0]
-                variances[piece.fold][drawn, members] = tally.variances
-                sums[piece.fold, members] += tally.sums[:, 0]
-                counts[piece.fold, members] += tally.counts[:, 0]
+                points[piece.fold][drawn, members] = measured.points[:, :, 0]
+                variances[piece.fold][drawn, members] = measured.variances
+                sums[piece.fold, members] += measured.sums[:, 0]
+                counts[piece.fold, members] += measured.counts[:, 0]
         self.points = defined_mean(points)
         # Folds are resampled independently, so their variances add.
         self.bootstrap_sds = np.sqrt(defined_mean(variances) / folds)
         self.lanes = defined_mean(sums / np.where(counts, counts, np.nan))
+
+
+def load_sweep(folder: str | os.PathLike[str]) -> Sweep:
+    """Put together the sweep in a folder, without the data. An unfinished one is an error that says what is missing."""
+    store = FolderStore(Path(folder))
+    if missing := store.unfinished():
+        raise InputError(f"The sweep in {folder} is unfinished: {missing}. Run that again to complete it.")
+    return assemble(store)
 
 
 def assemble(store: Store) -> Sweep:
@@ -37,7 +51,7 @@ def assemble(store: Store) -> Sweep:
     outcomes = pd.DataFrame(manifest.outcomes, columns=["outcome", "cases", "at_risk", "test_cases"])
     everything, covariates = _Arm(store, ALL_FEATURES), _Arm(store, COVARIATES_ONLY)
     summaries, draws = [], []
-    for size in settings["sizes"]:
+    for size in settings.sizes:
         random = _Arm(store, size)
         table = outcomes.assign(
             auroc=defined_mean(random.points),
@@ -47,20 +61,21 @@ def assemble(store: Store) -> Sweep:
             auroc_covariates=covariates.points[0],
         )
         table.insert(1, "size", size)
-        summaries.append(table.assign(**_paired(random, everything, outcomes, settings["holdout"] is None)))
+        summaries.append(table.assign(**_paired(random, everything, outcomes, settings.holdout is None)))
         draws.append(_draw_table(outcomes["outcome"], size, random))
     panels = pd.DataFrame(store.get_panels() or [])
     return Sweep(
-        settings=dict(settings),
+        settings=settings.model_dump(),
+        design=settings,
         inputs=dict(manifest.inputs),
-        left_out=list(manifest.left_out),
+        left_out=tuple(manifest.left_out),
         summary=pd.concat(summaries).sort_index(kind="stable").reset_index(drop=True),
         draws=pd.concat(draws, ignore_index=True),
-        panels=panels.assign(q_value=q_values(panels["p_value"])) if len(panels) else panels,
+        panels=panels.assign(q_value=q_values(panels["p_value"].to_numpy())) if len(panels) else panels,
     )
 
 
-def _paired(random: _Arm, everything: _Arm, outcomes: pd.DataFrame, cross_validated: bool) -> dict[str, np.ndarray]:
+def _paired(random: _Arm, everything: _Arm, outcomes: pd.DataFrame, cross_validated: bool) -> dict[str, Floats]:
     """Random less all features, with the error from sampling people and from drawing only so many panels."""
     differences = random.lanes - everything.lanes
     variance = resampling_variance(defined_variance(differences[:, 1:], axis=1), cross_validated)

@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
 import numpy as np
 from filelock import FileLock
@@ -12,15 +12,26 @@ from pydantic import BaseModel, ValidationError
 
 from pairmark._version import __version__
 from pairmark.analyses.sweep.pieces import Piece
+from pairmark.arrays import Ints
 from pairmark.errors import InputError
-from pairmark.evaluation.engine import Tally
+from pairmark.evaluation.bootstrap import Bootstrapped
 from pairmark.files import LOCK, write_atomically
 from pairmark.names import examples
 from pairmark.omissions import LeftOut
+from pairmark.results.sweep import SweepSettings
 
 FORMAT_VERSION = 1
 MANIFEST = "sweep.json"
 _ARRAYS = ("points", "variances", "sums", "counts")
+
+
+class PanelRow(TypedDict):
+    outcome: str
+    size: int
+    auroc: float
+    auroc_random: float
+    draws: int
+    p_value: float
 
 
 class Manifest(BaseModel):
@@ -28,7 +39,7 @@ class Manifest(BaseModel):
 
     format_version: Literal[1] = 1
     pairmark_version: str = __version__
-    settings: dict[str, Any]
+    settings: SweepSettings
     inputs: dict[str, str]
     outcomes: list[tuple[str, int, int, int]]
     """Each analysed outcome's name, cases, people at risk and held-out cases."""
@@ -37,10 +48,10 @@ class Manifest(BaseModel):
     costs: list[float]
     left_out: list[LeftOut]
 
-    def shard_of(self, shards: int) -> np.ndarray:
+    def shard_of(self, shards: int) -> Ints:
         """Each piece's shard, from 1. Shards are consecutive runs of equal cost, so each prepares few folds."""
         costs = np.array(self.costs)
-        return ((np.cumsum(costs) - costs / 2) / costs.sum() * shards).astype(int) + 1
+        return np.asarray(((np.cumsum(costs) - costs / 2) / costs.sum() * shards).astype(int) + 1)
 
 
 class MemoryStore:
@@ -48,22 +59,22 @@ class MemoryStore:
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
-        self._tallies: dict[Piece, Tally] = {}
-        self._panels: list[dict[str, Any]] | None = None
+        self._finished: dict[Piece, Bootstrapped] = {}
+        self._panels: list[PanelRow] | None = None
 
     def has(self, piece: Piece) -> bool:
-        return piece in self._tallies
+        return piece in self._finished
 
-    def get(self, piece: Piece) -> Tally:
-        return self._tallies[piece]
+    def get(self, piece: Piece) -> Bootstrapped:
+        return self._finished[piece]
 
-    def put(self, piece: Piece, tally: Tally) -> None:
-        self._tallies[piece] = tally
+    def put(self, piece: Piece, measured: Bootstrapped) -> None:
+        self._finished[piece] = measured
 
-    def get_panels(self) -> list[dict[str, Any]] | None:
+    def get_panels(self) -> list[PanelRow] | None:
         return self._panels
 
-    def put_panels(self, rows: list[dict[str, Any]]) -> None:
+    def put_panels(self, rows: list[PanelRow]) -> None:
         self._panels = rows
 
 
@@ -78,17 +89,17 @@ class FolderStore:
     def claim(cls, folder: Path, manifest: Manifest) -> "FolderStore":
         """Start a sweep in a folder, or rejoin the one there if its inputs and settings are the same."""
         if not (folder / MANIFEST).exists() and any((folder / name).exists() for name in ("run.json", "summary.csv")):
-            raise InputError(f"{folder} holds another analysis. Choose another --out.")
+            raise InputError(f"{folder} holds another analysis. Choose another folder.")
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / LOCK):
             if not (folder / MANIFEST).exists():
                 write_atomically(folder / MANIFEST, manifest.model_dump_json().encode())
         store = cls(folder)
-        old, new = ({**each.settings, **each.inputs} for each in (store.manifest, manifest))
-        if changed := [name for name, value in json.loads(json.dumps(new)).items() if old.get(name) != value]:
+        old, new = (each.settings.model_dump() | each.inputs for each in (store.manifest, manifest))
+        if changed := [name for name, value in new.items() if old.get(name) != value]:
             raise InputError(
-                f"{folder} holds a sweep with other inputs or settings ({examples(changed)}). Choose another --out, or "
-                "restore them to resume."
+                f"{folder} holds a sweep with other inputs or settings ({examples(changed)}). Choose another "
+                "folder, or restore them to resume."
             )
         store._pieces.mkdir(exist_ok=True)
         return store
@@ -100,22 +111,22 @@ class FolderStore:
             return False
         return True
 
-    def get(self, piece: Piece) -> Tally:
+    def get(self, piece: Piece) -> Bootstrapped:
         with np.load(io.BytesIO((self._pieces / f"{piece.name}.npz").read_bytes())) as arrays:
-            return Tally(("auroc",), *(arrays[name] for name in _ARRAYS))
+            return Bootstrapped(("auroc",), *(arrays[name] for name in _ARRAYS))
 
-    def put(self, piece: Piece, tally: Tally) -> None:
+    def put(self, piece: Piece, measured: Bootstrapped) -> None:
         content = io.BytesIO()
-        np.savez(content, **{name: getattr(tally, name) for name in _ARRAYS})
+        np.savez(content, **{name: getattr(measured, name) for name in _ARRAYS})
         write_atomically(self._pieces / f"{piece.name}.npz", content.getvalue())
 
-    def get_panels(self) -> list[dict[str, Any]] | None:
+    def get_panels(self) -> list[PanelRow] | None:
         try:
             return list(json.loads((self._pieces / "panels.json").read_bytes()))
         except (OSError, ValueError):
             return None
 
-    def put_panels(self, rows: list[dict[str, Any]]) -> None:
+    def put_panels(self, rows: list[PanelRow]) -> None:
         write_atomically(self._pieces / "panels.json", json.dumps(rows).encode())
 
     def note_shards(self, shards: int) -> None:
@@ -125,7 +136,7 @@ class FolderStore:
         """What is still to be done, in words, or nothing."""
         missing = np.array([not self.has(piece) for piece in self.manifest.pieces])
         if not missing.any():
-            waiting = self.manifest.settings["panels"] and self.get_panels() is None
+            waiting = self.manifest.settings.panels and self.get_panels() is None
             return "the named panels are untested" if waiting else ""
         noted = self._pieces / "shards.txt"
         if noted.exists() and (count := noted.read_text()).isdigit():

@@ -1,13 +1,13 @@
 """A sweep's outcomes: their statuses, whether each can be tested, and which can share a fit."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pairmark.cohort.outcome import align, is_self_evident, label_text, means_yes
-from pairmark.cohort.splits import Partition
+from pairmark.arrays import Bools, Ints
+from pairmark.cohort.labels import align, is_self_evident, label_text, means_yes
+from pairmark.cohort.sampling import Partition
 from pairmark.errors import InputError
 from pairmark.names import examples, find_name
 
@@ -20,8 +20,8 @@ _FEW_PATTERNS = 3
 
 
 def outcome_statuses(
-    outcomes: Any, index: pd.Index, subgroups: Mapping[str, Any] | None
-) -> tuple[list[str], np.ndarray]:
+    outcomes: object, index: pd.Index, subgroups: Mapping[str, object] | None
+) -> tuple[list[str], Ints]:
     """The outcomes' names, and outcomes x samples of 1, 0, or -1 for a blank or someone outside the subgroup."""
     table = pd.DataFrame(
         align(pd.DataFrame(outcomes) if isinstance(outcomes, Mapping) else outcomes, index, "The outcomes")
@@ -30,23 +30,23 @@ def outcome_statuses(
     if not 0 < len(names) <= MOST_OUTCOMES or len(set(names)) < len(names):
         raise InputError(f"A sweep needs 1 to {MOST_OUTCOMES:,} outcomes, each with a name of its own.")
     status = np.empty(table.shape[::-1], np.int8)
-    for own, name, (_, column) in zip(status, names, table.items()):
+    for row, name, (_, column) in zip(status, names, table.items()):
         codes, levels = pd.factorize(column)
         if not is_self_evident(levels):
             raise InputError(
                 f"The outcome {name!r} holds {examples(map(label_text, levels))}. Outcomes must be 1, 0 or blank. For "
                 "dates, give --baseline-date (in Python, use outcomes_from_dates); drop other columns with --only."
             )
-        own[:] = np.array([*map(means_yes, levels), -1])[codes]
+        row[:] = np.array([*map(means_yes, levels), -1])[codes]
     for name, members in (subgroups or {}).items():
         inside = np.asarray(align(members, index, f"The subgroup of {name!r}"))
         if inside.dtype != bool:
             raise InputError(f"The subgroup of {name!r} must be True or False for each sample.")
-        status[names.index(find_name(name, names, "outcome", "the outcomes")), ~inside] = -1
+        status[names.index(find_name(name, names, "outcome", "the outcomes")), ~inside.astype(bool)] = -1
     return names, status
 
 
-def eligibility(names: list[str], status: np.ndarray, partition: Partition) -> pd.DataFrame:
+def eligibility(names: list[str], status: Ints, partition: Partition) -> pd.DataFrame:
     """Each outcome's counts, and the reason it is skipped, or an empty one."""
     parts = [status[:, partition.parts == part] for part in range(max(2, partition.tested))]
     cases, controls = (np.array([(part == code).sum(axis=1) for part in parts]) for code in (1, 0))
@@ -62,7 +62,7 @@ def eligibility(names: list[str], status: np.ndarray, partition: Partition) -> p
     )
 
 
-def sharing_groups(at_risk: np.ndarray, training_share: float, features: int, exact: bool) -> list[list[int]]:
+def sharing_groups(at_risk: Bools, training_share: float, features: int, exact: bool) -> list[list[int]]:
     """Outcomes that are fitted on the same people: everyone at risk of any of them.
 
     Outcomes with the same people at risk always share. Unless `exact`, so do those that each lack only
@@ -75,19 +75,19 @@ def sharing_groups(at_risk: np.ndarray, training_share: float, features: int, ex
     if exact or len(patterns) <= _FEW_PATTERNS:
         return list(patterns.values())
     groups: list[list[int]] = []
-    unions: list[np.ndarray] = []
+    unions: list[Ints] = []
     for members in patterns.values():
-        own = packed[members[0]]
+        pattern = packed[members[0]]
         # Patterns come largest first, so this one would be its group's smallest.
-        size = int(np.bitwise_count(own).sum())
-        sizes = np.array([np.bitwise_count(union | own).sum() for union in unions], dtype=float)
+        size = int(np.bitwise_count(pattern).sum())
+        sizes = np.array([np.bitwise_count(union | pattern).sum() for union in unions], dtype=float)
         trained = sizes * training_share
         allowed = np.minimum(_MOST_EXCLUDED, _EXCLUDED_PER_TRAINING_SAMPLE * trained) * (trained >= 4 * features)
         if len(fitting := np.flatnonzero(1 - size / sizes <= allowed)):
             best = fitting[sizes[fitting].argmin()]
             groups[best] += members
-            unions[best] = unions[best] | own
+            unions[best] = unions[best] | pattern
         else:
             groups.append(list(members))
-            unions.append(own)
+            unions.append(pattern)
     return [sorted(group) for group in groups]

@@ -1,17 +1,21 @@
 """A sweep's units of work, and the one way to run them, on a thread or on a cluster's worker."""
 
 import threading
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from pairmark.cohort.splits import Partition
-from pairmark.evaluation.engine import FoldRun, Tally
+from pairmark.arrays import Ints
+from pairmark.cohort.binary import Binary
+from pairmark.cohort.cohort import Cohort
+from pairmark.cohort.sampling import Partition
+from pairmark.evaluation.bootstrap import Bootstrapped
+from pairmark.evaluation.cross_validation import Arm, cross_validate
 from pairmark.evaluation.random_panels import random_panel
-from pairmark.learners.fold import Features, Fold
-from pairmark.learners.protocol import NO_COVARIATES, Learner, Panels, Targets
-from pairmark.measures.resampling import Resamples
+from pairmark.learners.fold import Fold
+from pairmark.learners.protocol import Learner, Panels
+from pairmark.learners.scaling import Scaling
 from pairmark.parallel import Workers, single_threaded_blas, spans
 
 ALL_FEATURES, COVARIATES_ONLY = -1, 0
@@ -36,24 +40,24 @@ class Piece(NamedTuple):
         return f"group{self.group}-fold{self.fold}-{size}-draw{self.first_draw}-outcome{self.first_outcome}"
 
 
-class Probe(NamedTuple):
+class GivenPanels(NamedTuple):
     """Given panels (panels x columns) for the outcome at one place in a group, in one fold."""
 
     group: int
     fold: int
     place: int
-    columns: np.ndarray
+    columns: Ints
 
 
 @dataclass
 class Job:
     """Everything that a sweep's pieces need. A worker gets it once, and keeps its latest fold ready."""
 
-    features: Features
-    status: np.ndarray
+    cohort: Cohort
+    scaling: Scaling
     partition: Partition
     groups: list[list[int]]
-    pool: np.ndarray
+    pool: Ints
     learner: Learner
     bootstraps: int
     seed: int
@@ -61,50 +65,53 @@ class Job:
 
     def __post_init__(self) -> None:
         self._lock = threading.Lock()
-        self._ready: dict[tuple[int, int], FoldRun] = {}
+        self._ready: dict[tuple[int, int], Fold] = {}
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "workers" and not name.startswith("_")}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state, workers=Workers())
         self.__post_init__()
 
-    def _fold_run(self, group: int, fold: int) -> FoldRun:
+    def _fold(self, group: int, index: int) -> Fold:
+        """A group's outcomes, among everyone who is at risk of any of them."""
         with self._lock:
-            if (group, fold) not in self._ready:
+            if (group, index) not in self._ready:
                 self._ready.clear()
-                status = self.status[self.groups[group]]
-                included = status.max(axis=0) >= 0
-                train, test = (rows[included[rows]] for rows in self.partition.rows(fold))
-                resamples = Resamples(self.partition.parts, self.features.subjects, self.bootstraps, self.seed)
-                prepared = Fold(self.features, train, test, self.workers)
-                self._ready[group, fold] = FoldRun(prepared, Targets(status), self.learner, resamples, shared=True)
-            return self._ready[group, fold]
+                outcome = Binary(self.cohort.outcome.status[self.groups[group]])
+                parts = np.where(outcome.status.max(axis=0) >= 0, self.partition.parts, -1)
+                cohort, partition = replace(self.cohort, outcome=outcome), replace(self.partition, parts=parts)
+                self._ready[group, index] = Fold(
+                    cohort, partition, index, self.workers, self.seed, scaling=self.scaling
+                )
+            return self._ready[group, index]
 
-    def _columns(self, piece: Piece) -> np.ndarray:
+    def _columns(self, piece: Piece) -> Ints:
         if piece.size == ALL_FEATURES:
-            return np.arange(self.features.values.shape[1])[None]
+            return np.arange(self.cohort.features.values.shape[1])[None]
         draws = range(piece.first_draw, piece.last_draw)
         return np.array([random_panel(self.pool, piece.size, self.seed, draw) for draw in draws])
 
-    def run(self, work: Piece | Probe) -> Any:
-        """A piece's tally, or the AUROC of each of a probe's panels."""
-        covariates = next(iter(self.features.covariates), NO_COVARIATES)
-        with single_threaded_blas:
-            run = self._fold_run(work.group, work.fold)
-            if isinstance(work, Probe):
-                batches = run.batches(Panels(work.columns, covariates), 1)
-                return np.concatenate([run.points(batch, slice(work.place, work.place + 1))[:, 0] for batch in batches])
-            outcomes = slice(work.first_outcome, work.last_outcome)
-            batches = run.batches(Panels(self._columns(work), covariates), outcomes.stop - outcomes.start)
-            return Tally.join([run.held_out(batch, outcomes) for batch in batches])
+    @single_threaded_blas
+    def run(self, work: Piece | GivenPanels) -> Bootstrapped:
+        if isinstance(work, Piece):
+            columns, targets, bootstraps = (
+                self._columns(work),
+                slice(work.first_outcome, work.last_outcome),
+                self.bootstraps,
+            )
+        else:
+            columns, targets, bootstraps = work.columns, slice(work.place, work.place + 1), 0
+        resamples = self.cohort.sampling.resamples(self.partition.parts, bootstraps, self.seed)
+        arm = Arm(self.learner, Panels(columns, self.cohort.covariates.names, targets=targets), resamples=resamples)
+        return cross_validate({"": arm}, [self._fold(work.group, work.fold)], self.workers.serial())[""].held_out[0]
 
     def seconds_per_draw(self, size: int, outcomes: int) -> float:
         """A rough cost on one core, from the data's shape alone, so that every machine cuts the same pieces."""
-        samples, features = self.features.values.shape
+        samples, features = len(self.cohort), len(self.cohort.features)
         size = features if size == ALL_FEATURES else size
-        tested = np.count_nonzero(self.partition.parts == 0)
+        tested = int(np.count_nonzero(self.partition.parts == 0))
         measuring = outcomes * (tested * 6e-9 + 1e-5) * max(1, -(-self.bootstraps // 127))
         if self.learner.name == "linear":
             return measuring + 2e-10 * min(size, samples) ** 3 + 3e-11 * outcomes * size * (tested + 2 * size) + 2e-4
@@ -112,8 +119,10 @@ class Job:
         return measuring + outcomes * (per_value.get(self.learner.name, 3e-6) * samples * (size + 10) + 2e-3)
 
     def seconds_per_fold(self, group: int) -> float:
-        samples, features = self.features.values.shape
-        products = min(features, samples) / 2 + len(self.groups[group]) if self.learner.is_batched else 0
+        samples, features = len(self.cohort), len(self.cohort.features)
+        products = (
+            min(features, samples) / 2 + len(self.groups[group]) if self.learner.name in ("linear", "logistic") else 0
+        )
         return samples * features * (1e-8 + 2.5e-11 * products)
 
     def seconds(self, piece: Piece) -> float:
@@ -122,7 +131,7 @@ class Job:
 
     def pieces(self, sizes: list[int], draws: int) -> list[Piece]:
         """All the work, fold by fold, with the longest pieces of each first."""
-        arms = [ALL_FEATURES, *sorted(sizes, reverse=True), *([COVARIATES_ONLY] if self.features.covariates else [])]
+        arms = [ALL_FEATURES, *sorted(sizes, reverse=True), *([COVARIATES_ONLY] if self.cohort.covariates else [])]
         pieces = []
         for group, members in enumerate(self.groups):
             together = len(members) if self.learner.name == "linear" else _OUTCOMES_PER_SLOW_PIECE

@@ -2,23 +2,26 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from types import ModuleType
 from typing import Any
 
-from pairmark.analyses.sweep.pieces import Job, Piece, Probe
+from pairmark.analyses.sweep.pieces import GivenPanels, Job, Piece
 from pairmark.errors import InputError, import_extra
+from pairmark.evaluation.bootstrap import Bootstrapped
 
-Runner = Callable[[Sequence[Piece | Probe], Callable[[int, Any], None], str], None]
+Work = Piece | GivenPanels
+Runner = Callable[[Sequence[Work], Callable[[int, Bootstrapped], None], str], None]
 """Runs some work under a named step, and hands over each item's place and answer as it is finished."""
 
 _CONNECT_SECONDS = 20
 
 
 @contextmanager
-def runner_for(job: Job, scheduler: Any) -> Iterator[Runner]:
+def runner_for(job: Job, scheduler: object) -> Iterator[Runner]:
     """`scheduler` is None, a Dask scheduler's address, or a connected Client, which is left open."""
     if scheduler is None:
 
-        def on_threads(work: Sequence[Piece | Probe], finished: Callable[[int, Any], None], step: str) -> None:
+        def on_threads(work: Sequence[Work], finished: Callable[[int, Bootstrapped], None], step: str) -> None:
             job.workers.map(lambda place: finished(place, job.run(work[place])), range(len(work)), step)
 
         yield on_threads
@@ -38,11 +41,11 @@ def runner_for(job: Job, scheduler: Any) -> Iterator[Runner]:
 class _Cluster:
     """Sends the job to each worker once. Workers that join later fetch it from their peers."""
 
-    def __init__(self, distributed: Any, client: Any, job: Job) -> None:
+    def __init__(self, distributed: ModuleType, client: Any, job: Job) -> None:
         self._distributed, self._client, self._job = distributed, client, job
         self._sent: Any = None
 
-    def run(self, work: Sequence[Piece | Probe], finished: Callable[[int, Any], None], step: str) -> None:
+    def run(self, work: Sequence[Work], finished: Callable[[int, Bootstrapped], None], step: str) -> None:
         client = self._client
         if work and self._sent is None:
             self._job.workers.report("Waiting for a worker", 0, 1)
@@ -71,9 +74,9 @@ class _Cluster:
 class _Opaque:
     """Keeps Dask from looking inside a tuple for tasks of its own."""
 
-    def __init__(self, item: Piece | Probe) -> None:
+    def __init__(self, item: Work) -> None:
         self.item = item
 
 
-def _run(job: Job, work: _Opaque) -> Any:
+def _run(job: Job, work: _Opaque) -> Bootstrapped:
     return job.run(work.item)

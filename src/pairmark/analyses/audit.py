@@ -1,0 +1,97 @@
+"""How much the chosen features, and the held-out votes, have to do with the covariates."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from pairmark.adjust.residuals import usable_values
+from pairmark.arrays import Floats, Ints
+from pairmark.cohort.cohort import Cohort
+from pairmark.learners.final_rule import FinalRule
+from pairmark.learners.fold import Fold
+from pairmark.learners.pair_rules import PairRules
+from pairmark.measures.named import defined_mean
+from pairmark.plot.subjects import PairView
+from pairmark.specs.parts import Adjustment
+
+
+def _correlations(values: Floats, columns: Floats) -> Floats:
+    """Pearson's correlation of one variable with each column, where the variable is known."""
+    known = np.isfinite(values)
+    centred, others = values[known] - defined_mean(values[known]), columns[known] - defined_mean(columns[known])
+    sizes = np.linalg.norm(centred) * np.linalg.norm(others, axis=0)
+    return centred @ others / np.where(sizes > 1e-12 * np.linalg.norm(centred), sizes, np.nan)
+
+
+def _r_squared(values: Floats, basis: Floats) -> float:
+    known = np.isfinite(values)
+    if known.sum() <= basis.shape[1] + 1 or np.ptp(values[known]) == 0:
+        return np.nan
+    centred, columns = values[known] - values[known].mean(), basis[known] - basis[known].mean(axis=0)
+    return float(((columns @ np.linalg.lstsq(columns, centred)[0]) ** 2).sum() / (centred @ centred))
+
+
+def _log_offset(finals: Mapping[Adjustment, FinalRule]) -> float | None:
+    return next((final.model.residuals.log_offset for final in finals.values() if final.model.residuals), None)
+
+
+def _measured(cohort: Cohort, columns: Ints, log_offset: float | None) -> Floats:
+    return usable_values(cohort.features.values[:, columns], np.empty((len(columns), 0)), log_offset)
+
+
+def effective_sample_size(rules: PairRules, whole: Fold) -> float:
+    """The size of the balanced, unweighted study that would be as precise as the weakest rule (Kish's formula)."""
+    trainings = [rules.training(whole, c, whole.train[:0]) for c in whole.outcome.contrasts(rules.spec.multiclass)]
+    sizes = np.abs([training.weights for training in trainings]).astype(float)
+    return float((sizes.sum(axis=1) ** 2 / np.maximum((sizes**2).sum(axis=1), 1)).min())
+
+
+def feature_audit(whole: Fold, finals: Mapping[Adjustment, FinalRule]) -> pd.DataFrame:
+    """For each rule's features as measured (logged, if the residuals were), their ties to the covariates."""
+    cohort, rows = whole.cohort, []
+    covariates, basis = cohort.covariates.indicators(), whole.basis(cohort.covariates.names).train.T
+    for adjustment, final in finals.items() if cohort.covariates else ():
+        for name, values in zip(final.model.features, _measured(cohort, final.columns, _log_offset(finals)).T):
+            explained, correlations = _r_squared(values, basis), _correlations(values, covariates.to_numpy())
+            rows += [(adjustment, name, *each, explained) for each in zip(covariates.columns, correlations)]
+    return pd.DataFrame(rows, columns=["adjustment", "feature", "covariate", "correlation", "r_squared"])
+
+
+def vote_association(cohort: Cohort, margins: Mapping[Adjustment, Floats]) -> pd.DataFrame:
+    """The correlation of held-out margins (repeats x targets x samples) with each covariate.
+
+    A good rule follows the covariates somewhat just by following the outcome, so the correlation within
+    the classes is given too. Each is a mean over the repeats.
+    """
+    covariates, codes, rows = cohort.covariates.indicators(), cohort.outcome.codes, []
+    within = (covariates - covariates.groupby(codes).transform("mean")).to_numpy()
+    for adjustment, scores in margins.items() if cohort.covariates else ():
+        for (case, _), repeats in zip(cohort.outcome.contrasts(), scores.swapaxes(0, 1)):
+            centred = repeats - pd.DataFrame(repeats.T).groupby(codes).transform("mean").to_numpy().T
+            overall = defined_mean(np.array([_correlations(repeat, covariates.to_numpy()) for repeat in repeats]))
+            inside = defined_mean(np.array([_correlations(repeat, within) for repeat in centred]))
+            rows += [(adjustment, cohort.outcome.classes[case], *each) for each in zip(covariates, overall, inside)]
+    return pd.DataFrame(rows, columns=["adjustment", "votes_for", "covariate", "correlation", "within_class"])
+
+
+def top_pair_views(cohort: Cohort, finals: Mapping[Adjustment, FinalRule], adjust: Adjustment) -> dict[str, PairView]:
+    """The unadjusted top pair and the chosen one, as the numbers that each compares."""
+    views: dict[str, PairView] = {}
+    log_offset = _log_offset(finals)
+    for adjustment in dict.fromkeys(name for name in finals if name in ("none", adjust)):
+        final = finals[adjustment]
+        model, rule = final.model, final.model.rules[0]
+        places = np.array([rule.higher[0], rule.lower[0]])
+        if model.residuals is None:
+            values, label = _measured(cohort, final.columns[places], log_offset), "as measured"
+        else:
+            values, label = final.compared[:, places], "adjusted" if model.covariates else "centred"
+        if log_offset is not None:
+            label += ", logged"
+        sides = cohort.outcome.versus(rule.contrast)
+        names = (str(sides.classes[0]), str(sides.classes[1]))
+        views[adjustment] = PairView(
+            label, model.features[places[0]], model.features[places[1]], values, sides.codes, names
+        )
+    return views

@@ -1,0 +1,169 @@
+"""Repeated cross-validation of pair rules and their comparators on shared folds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pairmark.analyses.compared_models import ComparedModels
+from pairmark.cohort.binary import Binary
+from pairmark.cohort.cohort import Cohort, prepare_cohort
+from pairmark.cohort.description import Analysed, cohort_digests
+from pairmark.cohort.sampling import Partition
+from pairmark.errors import InputError
+from pairmark.evaluation.cross_validation import Arm, cross_validate
+from pairmark.learners.adjusted import OnResiduals, uses_residuals
+from pairmark.learners.final_rule import FinalRule, default_adjustment, fit_final_rule, pair_rules
+from pairmark.learners.fold import Fold, folds_of
+from pairmark.learners.methods import Forest, PaperLasso
+from pairmark.learners.one_by_one import OneByOne
+from pairmark.learners.pair_rules import PairRules, TopPair
+from pairmark.learners.protocol import Learner, Panels
+from pairmark.learners.scaling import Scaling
+from pairmark.learners.stacked import Stacked
+from pairmark.parallel import Workers, single_threaded_blas
+from pairmark.results.comparison import Comparison
+from pairmark.specs.analyses import CompareSpec, CrossValidationSpec, ModelName
+from pairmark.specs.parts import Adjustment
+from pairmark.wording import COVARIATES_ONLY, Model
+
+_TOP_FEATURES = 20
+
+
+@single_threaded_blas
+def compare(X: ArrayLike, y: ArrayLike, spec: CompareSpec) -> Comparison:
+    workers, cohort = Workers.create(spec), prepare_cohort(X, y, spec)
+    adjustments = spec.adjust or dict.fromkeys(["none", default_adjustment(cohort)])
+    rules = {adjust: pair_rules(cohort, spec, adjust, workers.count) for adjust in adjustments}
+    models = models_under(cohort, [name for name in spec.models if name != "covariates"], list(rules))
+    if not models:
+        raise InputError("Name at least one model to compare.")
+    plan = Plan.create(cohort, spec, spec.repeats, workers)
+    in_use = dict.fromkeys(model.adjustment for model in models if not model.is_comparator)
+    finals = {adjust: fit_final_rule(rules[adjust], plan.whole) for adjust in in_use}
+    compared = plan.cross_validate(models, rules)
+    drawn = [model for model in compared.validated if model.name != "tsp" and not model.at_prevalence]
+    result = plan.comparison(compared, list(compared.validated), drawn, rules, finals)
+    unusable = dict.fromkeys(entry for final in finals.values() for entry in final.left_out)
+    return replace(result, left_out=(*result.left_out, *unusable))
+
+
+def models_under(cohort: Cohort, names: Sequence[ModelName], adjustments: Sequence[Adjustment]) -> list[Model]:
+    """Each model under each adjustment that is defined for it. Weights belong to the pair scan alone."""
+    models = [Model(name, adjustment) for adjustment in adjustments for name in names]
+    comparators = [model.name for model in models if model.is_comparator]
+    if comparators and (not isinstance(cohort.outcome, Binary) or list(adjustments) == ["weight"]):
+        raise InputError(f"{comparators[0]!r} needs an outcome of classes, and raw, centred or residual features.")
+    return [model for model in models if not (model.is_comparator and model.adjustment == "weight")]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A cohort's splits, and the steps on them that `compare` and `discover` share."""
+
+    spec: CrossValidationSpec
+    partitions: list[Partition]
+    whole: Fold
+    folds: list[Fold]
+
+    @classmethod
+    def create(cls, cohort: Cohort, spec: CrossValidationSpec, repeats: int, workers: Workers) -> "Plan":
+        seed = spec.random_state
+        partitions = cohort.sampling.partitions(cohort.outcome, spec.folds, seed, repeats)
+        # Taking logs unasked is one of the guards.
+        scaling = Scaling(spec.transform if spec.guards or spec.transform == "log" else "none")
+        return cls(
+            spec,
+            partitions,
+            Fold.whole(cohort, workers, seed, scaling),
+            folds_of(cohort, partitions, workers, seed, scaling),
+        )
+
+    @property
+    def cohort(self) -> Cohort:
+        return self.whole.cohort
+
+    def arm(self, model: Model, rules: PairRules) -> Arm:
+        covariates = self.cohort.covariates.names
+        panels = Panels.of_first(len(self.cohort.features))
+        learner: Learner
+        if model.is_comparator:
+            learner = OneByOne(Forest() if model.name == "forest" else PaperLasso())
+            if uses_residuals(model.adjustment):
+                learner = OnResiduals(learner, self.spec, model.adjustment)
+        elif model.is_rule:
+            learner = TopPair(rules) if model.name == "tsp" else rules
+        else:
+            learner = Stacked(rules, calibrated=True)
+            panels = Panels.of_first(0 if model == COVARIATES_ONLY else panels.size, covariates)
+        return Arm(learner, panels, at_equal_covariates=bool(covariates), keeps_scores=True)
+
+    def cross_validate(self, models: Sequence[Model], rules: Mapping[Adjustment, PairRules]) -> ComparedModels:
+        """The models, and with covariates also the model of those alone."""
+        arms = {model: self.arm(model, rules[model.adjustment]) for model in models}
+        if self.cohort.covariates:
+            arms = {COVARIATES_ONLY: self.arm(COVARIATES_ONLY, rules[models[0].adjustment])} | arms
+        validated = {}
+        for model, by_fold in cross_validate(arms, self.folds, self.whole.workers, "Cross-validating").items():
+            validated[model] = by_fold
+            if model.is_comparator:
+                validated[model._replace(at_prevalence=True)] = by_fold
+        return ComparedModels(self.folds, validated)
+
+    def comparison(
+        self,
+        compared: ComparedModels,
+        shown: Sequence[Model],
+        drawn: Sequence[Model],
+        rules: Mapping[Adjustment, PairRules],
+        finals: Mapping[Adjustment, FinalRule],
+    ) -> Comparison:
+        """With tables for the models `shown`, and curves for those `drawn`."""
+        analysed = Analysed.of(self.cohort, self.spec.random_state, self.partitions)
+        leading = {
+            model: self._top_features(model, rules[model.adjustment], finals)
+            for model in shown
+            if model.is_rule or (model.is_comparator and not model.at_prevalence)
+        }
+        ranked = [(*model.cells, rank, name) for model, names in leading.items() for rank, name in enumerate(names, 1)]
+        shared = [
+            (*one.cells, *other.cells, len(set(leading[one]) & set(leading[other])))
+            for one, other in combinations(leading, 2)
+        ]
+        pair_frequency, feature_frequency = compared.frequencies()
+        return Comparison(
+            settings=self.spec.settings() | analysed.settings(),
+            analysed=analysed,
+            left_out=self.cohort.left_out,
+            notes=self.cohort.notes,
+            inputs=cohort_digests(self.cohort, self.whole.workers),
+            models=tuple(shown),
+            rules={adjust: final.model for adjust, final in finals.items()},
+            summary=compared.summary(shown),
+            folds=compared.fold_table(shown),
+            differences=compared.differences(shown),
+            pair_frequency=pair_frequency,
+            feature_frequency=feature_frequency,
+            top_features=pd.DataFrame(ranked, columns=["model", "adjustment", "rank", "feature"]),
+            overlap=pd.DataFrame(
+                shared, columns=["model", "adjustment", "other_model", "other_adjustment", "shared_features"]
+            ),
+            per_class=compared.per_class(shown),
+            confusion=compared.confusion(shown),
+            curves=compared.curves(drawn),
+        )
+
+    def _top_features(self, model: Model, rules: PairRules, finals: Mapping[Adjustment, FinalRule]) -> list[str]:
+        """A model's leading features when it is fitted to every sample."""
+        if model.is_rule:
+            final = finals[model.adjustment].model
+            pairs = (final.top_pairs_only() if model.name == "tsp" else final).pair_table()
+            return list(dict.fromkeys(pairs[["higher", "lower"]].to_numpy().ravel()))
+        arm = self.arm(model, rules)
+        importances = arm.learner.start([self.whole])(self.whole, arm.panels, False).importances
+        assert importances is not None
+        order = np.argsort(-importances, kind="stable")[: min(_TOP_FEATURES, np.count_nonzero(importances))]
+        return [self.cohort.features.names[column] for column in order]

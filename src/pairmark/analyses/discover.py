@@ -1,0 +1,126 @@
+"""Finding a pair rule, and checking it in every way that could show it to be spurious."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pairmark.analyses import audit, rule_checks
+from pairmark.analyses.compare import Plan, models_under
+from pairmark.analyses.compared_models import ComparedModels
+from pairmark.arrays import Floats
+from pairmark.cohort.binary import Binary
+from pairmark.cohort.cohort import Cohort, prepare_cohort
+from pairmark.cohort.likelihood import logistic
+from pairmark.cohort.time_to_event import Survival
+from pairmark.evaluation.curves import Calibration
+from pairmark.evaluation.intervals import CROSS_VALIDATION_INFLATION, Estimate
+from pairmark.evaluation.risk_groups import RiskGroups, risk_groups
+from pairmark.learners.final_rule import FinalRule, NothingToCompareError, fit_final_rule, pair_rules
+from pairmark.learners.fold import Fold
+from pairmark.learners.pair_rules import PairRules
+from pairmark.parallel import Workers, single_threaded_blas
+from pairmark.plot.subjects import Votes
+from pairmark.results.discovery import Discovery
+from pairmark.specs.analyses import DiscoverSpec
+from pairmark.specs.parts import Adjustment
+from pairmark.wording import COVARIATES_ONLY, Model
+
+_REPEATS, _FEWEST_REPEATS = 10, 2
+_COMPARISONS_ALLOWED = 1e11
+
+
+@single_threaded_blas
+def discover(X: ArrayLike, y: ArrayLike, spec: DiscoverSpec) -> Discovery:
+    workers, cohort = Workers.create(spec), prepare_cohort(X, y, spec)
+    chosen = pair_rules(cohort, spec, spec.adjust, workers.count)
+    repeats, notes = (spec.repeats, []) if spec.repeats else _affordable_repeats(cohort)
+    plan = Plan.create(cohort, spec, repeats, workers)
+
+    finals = _fit_every_adjustment(chosen, plan.whole, notes)
+    rules = {adjust: replace(chosen, adjust=adjust) for adjust in finals} | {chosen.adjust: chosen}
+    final, vote, joint = finals[chosen.adjust], Model("ktsp", chosen.adjust), Model("ktsp+covariates", chosen.adjust)
+    models = [*models_under(cohort, ["tsp", "ktsp"], list(finals)), joint]
+    models += models_under(cohort, spec.compare, [adjust for adjust in finals if adjust in ("none", "residual")])
+    compared = plan.cross_validate(sorted(models, key=lambda model: list(finals).index(model.adjustment)), rules)
+
+    # Without covariates the joint model is only the rule's calibration, not a model of its own.
+    shown = [model for model in compared.validated if cohort.covariates or model != joint]
+    drawn = [model for model in shown if model in (COVARIATES_ONLY, vote, joint)]
+    comparison = plan.comparison(compared, shown, drawn, rules, finals)
+    comparison = replace(comparison, left_out=comparison.left_out + final.left_out, notes=(*comparison.notes, *notes))
+    margins = {adjust: compared.held_out_scores(Model("ktsp", adjust)) for adjust in finals}
+    return Discovery(
+        **vars(comparison),
+        votes=Votes(final.model, final.model.votes(final.compared), cohort.outcome.codes),
+        views=audit.top_pair_views(cohort, finals, chosen.adjust),
+        pairs=_pair_table(finals, chosen.adjust, comparison.pair_frequency),
+        signal=rule_checks.any_signal(chosen, plan.whole, spec.permutations),
+        random_sets=rule_checks.against_random(chosen, compared, len(final.columns), spec.draws),
+        gain=compared.difference(joint, COVARIATES_ONLY, cohort.outcome.metric)
+        if cohort.covariates
+        else Estimate.undefined(),
+        leak_control=rule_checks.leak_control(chosen, plan.whole, int(np.clip(4 * repeats, 20, 100))),
+        effective_sample_size=audit.effective_sample_size(chosen, plan.whole),
+        audit=audit.feature_audit(plan.whole, finals),
+        vote_association=audit.vote_association(cohort, margins),
+        risks=_calibration(compared, joint),
+        risk_groups=_risk_groups(plan.whole, margins[chosen.adjust][0, 0]),
+    )
+
+
+def _affordable_repeats(cohort: Cohort) -> tuple[int, list[str]]:
+    comparisons = len(cohort) * len(cohort.features) ** 2 / 2
+    repeats = int(np.clip(_COMPARISONS_ALLOWED // comparisons, _FEWEST_REPEATS, _REPEATS))
+    note = f"The data is very wide, so cross-validation was repeated {repeats} times, not {_REPEATS}."
+    return repeats, [note] if repeats < _REPEATS and cohort.sampling.sites is None else []
+
+
+def _fit_every_adjustment(chosen: PairRules, whole: Fold, notes: list[str]) -> dict[Adjustment, FinalRule]:
+    """The chosen adjustment must work. Another that cannot is noted and passed over."""
+    final = fit_final_rule(chosen, whole)
+    if max(rule.evidence["score"][0] for rule in final.model.rules) == 0:
+        raise NothingToCompareError("No pair's order differs between the classes at all, so there is no rule to find.")
+    finals = {}
+    adjust: Adjustment
+    for adjust in ("none", "center", "residual", "weight"):
+        rules = replace(chosen, adjust=adjust)
+        if adjust == chosen.adjust:
+            finals[adjust] = final
+        elif whole.cohort.covariates or not rules.uses_covariates:
+            try:
+                finals[adjust] = fit_final_rule(rules, whole)
+            except NothingToCompareError as error:
+                notes.append(f"The adjustment {adjust!r} is not shown. {error}")
+    return finals
+
+
+def _pair_table(finals: Mapping[Adjustment, FinalRule], chosen: Adjustment, frequency: pd.DataFrame) -> pd.DataFrame:
+    """Every adjustment's pairs, the chosen one's first."""
+    tables = []
+    for adjustment in dict.fromkeys([chosen, *finals]):
+        model = finals[adjustment].model
+        table = model.pair_table()
+        table.insert(0, "rank", np.concatenate([np.arange(len(rule)) + 1 for rule in model.rules]))
+        table.insert(0, "adjustment", adjustment)
+        tables.append(table)
+    return pd.concat(tables).merge(frequency, how="left").fillna({"selected_in_folds": 0.0})
+
+
+def _calibration(compared: ComparedModels, joint: Model) -> Calibration | None:
+    if type(compared.outcome) is not Binary:
+        return None
+    models = {"Rule": joint}
+    if COVARIATES_ONLY in compared.validated:
+        models = {"Covariates only": COVARIATES_ONLY, "Rule + covariates": joint}
+    risks = {name: logistic(compared.held_out_scores(model)[:, 0]) for name, model in models.items()}
+    return Calibration.of(compared.outcome.codes == 1, risks)
+
+
+def _risk_groups(whole: Fold, margins: Floats) -> RiskGroups | None:
+    if not isinstance(whole.outcome, Survival):
+        return None
+    basis = whole.basis(whole.cohort.covariates.names).train
+    return risk_groups(whole.outcome, margins, basis, CROSS_VALIDATION_INFLATION)

@@ -1,0 +1,110 @@
+"""Turning requests' options into commands, and errors into messages. Help needs no numerical library."""
+
+import errno
+import gc
+import inspect
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import MISSING
+from typing import Annotated, Any, get_args, get_origin
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+from pairmark._version import __version__
+from pairmark.cli.commands import COMMANDS, Command
+from pairmark.cli.terminal import Terminal, complain
+from pairmark.errors import InputError
+from pairmark.specs.option import SpecField, fields_of
+
+USER_ERROR, INTERRUPTED = 2, 130
+
+_HEADINGS = ("Analysis", "Panel", "Outcome", "Covariates", "Design", "Rule", "Reading", "Running")
+_GROUPS = {heading: Group(heading, sort_key=place) for place, heading in enumerate(_HEADINGS)}
+
+
+def _parameter(field: SpecField, is_positional: bool) -> inspect.Parameter:
+    hint: Any = field.option.typed or field.hint
+    if get_origin(hint) is Sequence:
+        hint = list[get_args(hint)[0]]  # type: ignore[misc]
+    default = field.default
+    if default is MISSING:
+        default = inspect.Parameter.empty
+    elif default is None or get_origin(hint) is list:
+        hint, default = hint | None, None
+    if is_positional:
+        return inspect.Parameter(
+            field.name, inspect.Parameter.POSITIONAL_ONLY, annotation=Annotated[hint, Parameter(help=field.option.help)]
+        )
+    # Only a switch that is on by default needs a --no- form.
+    negative = None if default is True else ()
+    typed = Parameter(
+        field.option.flag or None, help=field.option.help, group=_GROUPS[field.heading], negative=negative
+    )
+    return inspect.Parameter(
+        field.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[hint, typed]
+    )
+
+
+def _as_function(command: Command, terminal: Terminal) -> Callable[..., None]:
+    """A function whose signature has the request's options, which is how cyclopts takes them."""
+    fields = {field.name: field for field in fields_of(command.request) if field.option.flag is not None}
+
+    def function(*arguments: object, **options: object) -> None:
+        for name, value in options.items():
+            if parse := fields[name].option.parse:
+                options[name] = parse(value)
+        options |= dict(zip(command.arguments, arguments), progress=terminal.progress, command=terminal.command)
+        command.show(command.request.of(options, command.show.__name__), terminal)
+
+    flagged = sorted(
+        (name for name in fields if name not in command.arguments), key=lambda name: fields[name].default is not MISSING
+    )
+    parameters = [_parameter(fields[name], name in command.arguments) for name in (*command.arguments, *flagged)]
+    vars(function)["__signature__"] = inspect.Signature(parameters)
+    function.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    function.__doc__ = command.request.__doc__
+    return function
+
+
+def _app(terminal: Terminal) -> App:
+    app = App(
+        name="pairmark",
+        help="Find “A is higher than B” rules beyond the covariates, and test panels against random features.",
+        version=__version__,
+        default_parameter=Parameter(consume_multiple=True, negative_iterable=(), negative_none=()),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for place, command in enumerate(COMMANDS):
+        app.command(_as_function(command, terminal), name=command.show.__name__, sort_key=place)
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        with Terminal(shlex.join(["pairmark", *arguments])) as terminal:
+            _app(terminal)(list(arguments), exit_on_error=False, print_error=False)
+    except (InputError, CycloptsError) as error:
+        return complain(str(error), USER_ERROR)
+    except OSError as error:
+        remedy = ""
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            remedy = " Free some disk space and run the same command again: finished work is kept."
+        return complain(
+            f"{error.filename or 'A file'} could not be used: {error.strerror or error}.{remedy}", USER_ERROR
+        )
+    except MemoryError:
+        return complain("The machine ran out of memory. Use fewer --jobs or features, or a larger machine.", USER_ERROR)
+    except KeyboardInterrupt:
+        return complain("Interrupted. Earlier results are untouched.", INTERRUPTED)
+    return 0
+
+
+def main() -> None:
+    # Imports and figures make millions of long-lived objects, which the default collector keeps rescanning.
+    gc.set_threshold(200_000, 50, 50)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

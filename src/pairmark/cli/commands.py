@@ -1,0 +1,121 @@
+"""Each command: run its workflow, and show what came of it. Workflows are imported only once one runs."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pairmark.cli.terminal import Terminal
+from pairmark.specs import requests
+from pairmark.wording import MEASURE_NAMES
+
+if TYPE_CHECKING:
+    from pairmark.results.discovery import Discovery
+
+_MOST_PAIRS_PRINTED = 12
+_MOST_CALLS_PRINTED = 10
+
+
+def demo(request: requests.DemoRequest, terminal: Terminal) -> None:
+    from pairmark.workflows import examples
+
+    found, tested = examples.demo(request)
+    terminal.say("1. Which rules find cognitive impairment beyond age, sex and APOE, without tau or amyloid?\n", "bold")
+    terminal.show(found, request.out, lambda: _show_rule(terminal, found))
+    terminal.say("\n2. Are tau, p-tau and amyloid better than any three proteins?\n", "bold")
+    terminal.show(tested, request.out / "baseline")
+
+
+def inspect(request: requests.InspectRequest, terminal: Terminal) -> None:
+    from pairmark.workflows.inspection import describe
+
+    terminal.table(describe(request))
+
+
+def discover(request: requests.DiscoverRequest, terminal: Terminal) -> None:
+    from pairmark.workflows import studies
+
+    result = studies.discover(request)
+    terminal.show(result, request.out, lambda: _show_rule(terminal, result))
+
+
+def predict(request: requests.PredictRequest, terminal: Terminal) -> None:
+    from pairmark.workflows import studies
+
+    result = studies.predict(request)
+    calls = result.predictions[["sample_id", "prediction", "margin", "pairs_voting"]].round(2)
+    rows = [list(calls.columns), *calls.itertuples(index=False)] if len(calls) <= _MOST_CALLS_PRINTED else []
+    terminal.show(result, request.out, lambda: terminal.table(rows))
+
+
+def baseline(request: requests.BaselineRequest, terminal: Terminal) -> None:
+    from pairmark.workflows import studies
+
+    terminal.show(studies.baseline(request), request.out)
+
+
+def sweep(request: requests.SweepRequest, terminal: Terminal) -> None:
+    from pairmark.analyses.sweep.folder import FolderStore
+    from pairmark.results.sweep import SweepForecast
+    from pairmark.workflows import studies
+
+    result = studies.sweep(request)
+    if isinstance(result, SweepForecast):
+        terminal.table([list(result.outcomes.columns), *result.outcomes.itertuples(index=False)])
+        terminal.say(result, "bold")
+    elif result is None:
+        missing = FolderStore(request.out).unfinished() or "run assemble"
+        terminal.say(f"Shard {request.shard} is done. The sweep is not: {missing}.")
+    else:
+        terminal.show(result, request.out)
+
+
+def assemble(request: requests.AssembleRequest, terminal: Terminal) -> None:
+    from pairmark.workflows import studies
+
+    terminal.show(studies.assemble(request), request.folder)
+
+
+def reproduce(request: requests.ReproduceRequest, terminal: Terminal) -> None:
+    from pairmark.results.discovery import Discovery
+    from pairmark.workflows import examples
+
+    result = examples.reproduce(request)
+    terminal.show(result, request.out, lambda: _show_rule(terminal, result) if isinstance(result, Discovery) else None)
+
+
+def _show_rule(terminal: Terminal, result: "Discovery") -> None:
+    """The rule in words, and the adjustments side by side."""
+    headline = result.headline()
+    terminal.say(f"The rule (--adjust {result.adjust}). Each pair votes, and the majority wins:", "bold")
+    for number, sentence in enumerate(headline.pairs[:_MOST_PAIRS_PRINTED], start=1):
+        terminal.say(f"  {number}. {sentence}")
+    if len(headline.pairs) > _MOST_PAIRS_PRINTED:
+        terminal.say(f"  ... and {len(headline.pairs) - _MOST_PAIRS_PRINTED} more, in pairs.csv.")
+    terminal.say(f"  {headline.requirement}")
+    rows = [["", *(MEASURE_NAMES[metric] for metric in result.metrics), "Top pair"]]
+    for model in result.models:
+        if model.name not in ("tsp", "ktsp+covariates") and not model.at_prevalence:
+            top = " > ".join(result.kept_pairs(model.adjustment).iloc[0][["higher", "lower"]]) if model.is_rule else ""
+            rows.append(
+                [model.label, *(f"{result.estimate(*model.cells, m).estimate:.2f}" for m in result.metrics), top]
+            )
+    terminal.say("Held out, side by side:", "bold")
+    terminal.table(rows)
+
+
+class Command(NamedTuple):
+    show: Callable[[Any, Terminal], None]
+    request: type[requests.ForceSpec]
+    arguments: tuple[str, ...] = ("features",)
+    """The options that are typed first, without a flag."""
+
+
+COMMANDS = (
+    Command(demo, requests.DemoRequest, ()),
+    Command(inspect, requests.InspectRequest),
+    Command(discover, requests.DiscoverRequest),
+    Command(predict, requests.PredictRequest, ("model", "features")),
+    Command(baseline, requests.BaselineRequest),
+    Command(sweep, requests.SweepRequest),
+    Command(assemble, requests.AssembleRequest, ("folder",)),
+    Command(reproduce, requests.ReproduceRequest, ("study",)),
+)

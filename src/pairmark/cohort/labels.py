@@ -1,0 +1,156 @@
+"""Reading what the user gave as `y`: labels of classes, or times and events."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from pairmark.arrays import Ints
+from pairmark.cohort.binary import Binary, classes_of
+from pairmark.cohort.outcome import Outcome
+from pairmark.cohort.time_to_event import Survival
+from pairmark.errors import InputError
+from pairmark.names import examples, find_name, fold
+from pairmark.specs.option import as_list
+
+PerSample = pd.Series | pd.DataFrame | NDArray[np.generic]
+
+MOST_CLASSES = 30
+_SELF_EVIDENT = (("0", "1"), ("false", "true"), ("no", "yes"))
+
+
+def label_text(value: object) -> str:
+    """A label as people write it: 1 rather than 1.0."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def is_self_evident(labels: Iterable[object]) -> bool:
+    """Whether the labels say by themselves which is the case: 0/1, false/true or no/yes."""
+    spelled = {fold(label_text(label)) for label in labels}
+    return any(spelled <= set(pair) for pair in _SELF_EVIDENT)
+
+
+def means_yes(label: object) -> bool:
+    """Whether a self-evident label is the case: 1, true or yes."""
+    return any(fold(label_text(label)) == yes for _, yes in _SELF_EVIDENT)
+
+
+def survival(time: ArrayLike, event: ArrayLike, event_value: object = None) -> NDArray[np.void] | pd.DataFrame:
+    """Combine follow-up times and event indicators into a `y` for any pairmark function.
+
+    `event` must be 0/1, false/true or no/yes, unless `event_value` names the code that means an
+    event: 1/2 is never guessed. Given pandas input, the result keeps its sample ids.
+    """
+    times, events = _as_series(time), _as_series(event)
+    if isinstance(time, pd.Series) and isinstance(event, pd.Series):
+        events = pd.Series(align(events, times.index, "The events"))
+    if len(times) != len(events):
+        raise InputError(f"There are {len(times)} times but {len(events)} events.")
+    name = f" {events.name!r}" if events.name else ""
+    levels = {level: label_text(level) for level in events.dropna().unique()}
+    if len(levels) > 2:
+        raise InputError(f"The event column{name} must have two values, but has {examples(levels.values())}.")
+    if event_value is not None:
+        meant = find_name(label_text(event_value), list(levels.values()), "value", f"the event column{name}")
+        happened = {level: text == meant for level, text in levels.items()}
+    elif is_self_evident(levels):
+        happened = {level: means_yes(level) for level in levels}
+    else:
+        raise InputError(
+            f"The event column{name} holds {examples(sorted(levels.values()))}. Say which one means that "
+            "the event happened with --event-value (event_value= in Python)."
+        )
+    if not pd.api.types.is_numeric_dtype(times):
+        raise InputError(f"Follow-up times must be numbers, not values like {examples(times.dropna(), 2)}.")
+    table = pd.DataFrame({"time": times.astype(float), "event": events.map(happened).astype(float).to_numpy()})
+    return table if isinstance(time, pd.Series) else np.asarray(table.to_records(index=False))
+
+
+def _as_series(values: ArrayLike) -> pd.Series:
+    return values if isinstance(values, pd.Series) else pd.Series(as_list(values))
+
+
+def align(values: object, index: pd.Index, what: str) -> PerSample:
+    """Put per-sample values in the order of `index`: by id where both have ids, else by position."""
+    if not isinstance(values, pd.Series | pd.DataFrame):
+        values = np.asarray(values) if hasattr(values, "__array__") else pd.Series(as_list(values)).to_numpy()
+    elif not values.index.equals(index):
+        numbered = [ids.equals(pd.RangeIndex(len(ids))) for ids in (values.index, index)]
+        shared = index.isin(values.index).all()
+        if not any(numbered):
+            if not shared or not values.index.is_unique:
+                raise InputError(
+                    f"{what} and X are indexed by different ids ({examples(values.index, 3)} against "
+                    f"{examples(index, 3)}). Give them the same index, or pass an array to match by position."
+                )
+            return values.loc[index]
+        if shared and index.is_unique:
+            raise InputError(
+                f"{what} and X number their rows differently, so they could be matched by number or by "
+                "position. Give them the same index, or pass an array to match by position."
+            )
+    if len(values) != len(index):
+        raise InputError(f"{what}: {len(values):,} values were given for {len(index):,} samples.")
+    return values
+
+
+def has_times(y: object) -> bool:
+    """Whether `y` has the fields `time` and `event`, as `survival` gives."""
+    fields = y.columns if isinstance(y, pd.DataFrame) else getattr(getattr(y, "dtype", None), "names", None)
+    return fields is not None and {"time", "event"} <= set(fields)
+
+
+def as_outcome(y: PerSample, case: object = None, control: object = None) -> Outcome:
+    """Code `y`. Without `case`, classes are sorted and the second of two is the case."""
+    if has_times(y):
+        return _timed_outcome(pd.DataFrame(y))
+    if np.ndim(y) == 2 and np.shape(y)[1] == 1:
+        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
+    if np.ndim(y) != 1:
+        raise InputError("y must be one label per sample, or pairmark.survival(time, event).")
+    name = f"the outcome {y.name!r}" if isinstance(y, pd.Series) and y.name else "the outcome"
+    codes, found = pd.factorize(np.asarray(y), sort=True)
+    labels = found.tolist()
+    if as_list(case):
+        return _cases_and_controls(codes, [label_text(label) for label in labels], case, control, name)
+    if as_list(control):
+        raise InputError("Naming the controls needs the cases to be named as well.")
+    if len(labels) > MOST_CLASSES:
+        raise InputError(
+            f"There are {len(labels):,} different values in {name}, which looks continuous rather than like "
+            f"classes (the limit is {MOST_CLASSES}). Cut it into classes, or give times and events."
+        )
+    if len(labels) == 2 and is_self_evident(labels) and means_yes(labels[0]):
+        # Capitals sort first, which must not make "no" the case beside "Yes".
+        return classes_of(np.where(codes < 0, -1, 1 - codes), labels[::-1])
+    return classes_of(codes, labels)
+
+
+def _cases_and_controls(codes: Ints, labels: list[str], case: object, control: object, name: str) -> Binary:
+    cases, controls = (
+        list(dict.fromkeys(find_name(label_text(label), labels, "label", name) for label in as_list(side)))
+        for side in (case, control)
+    )
+    if both := set(cases) & set(controls):
+        raise InputError(f"{examples(sorted(both))} cannot be both a case and a control.")
+    controls = controls or [label for label in labels if label not in cases]
+    if not controls:
+        raise InputError(f"There is only one class in {name}: every sample is a case. Two are needed.")
+    sides = [1 if label in cases else 0 if label in controls else -1 for label in labels]
+    control_name = " or ".join(controls) if len(controls) <= 6 else "the rest"
+    return classes_of(np.array([*sides, -1])[codes], (control_name, " or ".join(cases)))
+
+
+def _timed_outcome(table: pd.DataFrame) -> Survival:
+    checked = survival(table["time"].to_numpy(), table["event"].to_numpy())
+    time, event = np.array(checked["time"]), np.array(checked["event"])
+    if (wrong := (time < 0) | np.isinf(time)).any():
+        raise InputError(
+            f"Follow-up times cannot be negative or infinite, but {wrong.sum():,} are, such as "
+            f"{time[wrong][0]:g}. Correct them, or blank them to leave those samples out."
+        )
+    codes = np.where(np.isnan(time) | np.isnan(event), -1, event).astype(np.int8)
+    return Survival(codes[None], ("censored", "event"), time[None])

@@ -1,0 +1,153 @@
+"""The rule that the user keeps: its options checked against the cohort, and its fit to every sample."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from pairmark.arrays import Floats, Ints
+from pairmark.cohort.binary import Binary
+from pairmark.cohort.cohort import Cohort
+from pairmark.cohort.outcome import Outcome
+from pairmark.errors import InputError
+from pairmark.io import read_pairs
+from pairmark.learners.adjusted import adjusted_features, uses_residuals
+from pairmark.learners.fold import Fold
+from pairmark.learners.pair_rules import PairRules
+from pairmark.memory import require_memory
+from pairmark.names import examples, find_name, match_names
+from pairmark.omissions import LeftOut
+from pairmark.rules.model import PairModel
+from pairmark.rules.new_samples import training_ranges
+from pairmark.specs.analyses import FitSpec
+from pairmark.specs.parts import Adjustment, RuleSpec
+
+
+class NothingToCompareError(InputError):
+    """The training rows cannot give a rule under this adjustment."""
+
+
+@dataclass(frozen=True)
+class FinalRule:
+    model: PairModel
+    columns: Ints
+    compared: Floats
+    """Samples x the model's features, as its pairs compare them."""
+    left_out: tuple[LeftOut, ...]
+
+
+def default_adjustment(cohort: Cohort) -> Adjustment:
+    return cohort.outcome.default_adjustment if cohort.covariates else "none"
+
+
+def pair_rules(cohort: Cohort, spec: RuleSpec, adjust: Adjustment | None, copies: int = 1) -> PairRules:
+    """The learner, if the cohort has what it needs and `copies` of it can be fitted at once."""
+    features = cohort.features
+    if len(features) < 2:
+        raise InputError(f"A pair needs two features, but the data has {len(features)} feature(s).")
+    adjust = adjust or default_adjustment(cohort)
+    if adjust == "residual" and not cohort.covariates:
+        raise InputError('Adjusting by residuals needs covariates. Name some, or use "center" or "none".')
+    if spec.controls_only and type(cohort.outcome) is not Binary:
+        raise InputError("A fit on controls only needs an outcome with two classes.")
+    # Each fit holds ranks and tiles, and under adjustment a matrix of residuals too.
+    per_value = 20 if uses_residuals(adjust) else 8
+    require_memory(
+        features.values.nbytes + copies * per_value * features.values.size,
+        f"Scanning {len(cohort):,} samples x {len(features):,} features",
+        "Use fewer jobs, or fewer features.",
+    )
+    return PairRules(spec, adjust, None if spec.candidates is None else _candidates(spec.candidates, features.names))
+
+
+def fit_final_rule(rules: PairRules, whole: Fold) -> FinalRule:
+    """A model that is ready for new samples, with each pair's training statistics."""
+    cohort, everything = whole.cohort, np.arange(len(whole.cohort.features))[None]
+    trainings = [rules.training(whole, c, everything) for c in whole.outcome.contrasts(rules.spec.multiclass)]
+    for training in trainings:
+        if len(training.basis) and training.outcome.is_determined_by(training.risks):
+            control, case = map(str, training.outcome.classes)
+            raise NothingToCompareError(
+                f"The covariates ({examples(cohort.covariates.names, 10)}) alone determine the outcome: they "
+                f"separate {case!r} from {control!r} completely, so there is nobody to compare at equal covariates. "
+                "Drop the covariate that defines the outcome, or choose the adjustment 'none'."
+            )
+    fitted = rules.fit(whole, everything)
+    model, compared = fitted.model.of_first_panel(), fitted.compared(whole, whole.train)
+    _require_pairs(model, rules.adjust)
+    described = tuple(
+        replace(rule, evidence=_evidence(rule.votes(compared), training.weights, training.outcome))
+        for rule, training in zip(model.rules, trainings)
+    )
+    raw = cohort.features.values[:, fitted.columns]
+    model = replace(
+        model,
+        rules=described,
+        spec=_as_fitted(rules, cohort),
+        candidates=None if rules.candidates is None else len(rules.candidates),
+        ranges=None if model.residuals is None else training_ranges(raw, model.residuals),
+    )
+    return FinalRule(model, fitted.columns, compared, _unusable(rules, whole))
+
+
+def _require_pairs(model: PairModel, adjust: Adjustment) -> None:
+    if all(map(len, model.rules)):
+        return
+    message = "No pair of features has enough usable values."
+    if uses_residuals(adjust):
+        message += (
+            " Residuals treat a value shared by over a tenth of the samples as missing, so for counts or heavily "
+            "tied data choose the adjustment 'weight'."
+        )
+    raise NothingToCompareError(message)
+
+
+def _evidence(votes: Ints, weights: Ints, outcome: Outcome) -> dict[str, Floats]:
+    """The scores, and how often each ordering holds in each class, with ties and gaps counting half."""
+    in_cases, in_controls = (
+        0.5 + votes[outcome.codes == code].sum(axis=0) / (2 * max(outcome.counts[code], 1)) for code in (1, 0)
+    )
+    return {
+        "score": np.abs(pair_scores(votes, weights)),
+        "unweighted_score": np.abs(pair_scores(votes, outcome.plain_weights())),
+        "holds_in_cases": in_cases,
+        "holds_in_controls": in_controls,
+        "voting": (votes[outcome.codes >= 0] != 0).mean(axis=0),
+    }
+
+
+def pair_scores(votes: Ints, weights: Ints) -> Floats:
+    """Each pair's score from samples x pairs of votes. A negative one points the other way."""
+    return np.asarray(weights @ votes / max(np.abs(weights).sum(), 1))
+
+
+def _as_fitted(rules: PairRules, cohort: Cohort) -> FitSpec:
+    covariates = cohort.covariates
+    categorical = [name for name, levels in zip(covariates.names, covariates.levels) if levels]
+    spec = rules.spec.part(FitSpec, adjust=rules.adjust, covariates=covariates.names, categorical=categorical)
+    return replace(spec, k=rules.spec.k_choices, candidates=None, n_jobs=None, progress=None, cancel=None)
+
+
+def _unusable(rules: PairRules, whole: Fold) -> tuple[LeftOut, ...]:
+    usable = adjusted_features(whole, rules.spec, rules.adjust).usable
+    names = tuple(whole.cohort.features.names[column] for column in np.flatnonzero(~usable))
+    reason = "too few usable values to fit residuals" if uses_residuals(rules.adjust) else "no values"
+    return (LeftOut("features", reason, len(names), names),) if names else ()
+
+
+def _candidates(candidates: object, features: list[str]) -> Ints:
+    listed = np.asarray(read_pairs(candidates, features) if isinstance(candidates, Path) else candidates, dtype=object)
+    if listed.ndim != 2 or listed.shape[1] != 2 or not len(listed):
+        raise InputError("Candidate pairs must be a list of (feature, feature).")
+    places = {name: place for place, name in enumerate(features)}
+    spelled = match_names(listed.ravel(), features)
+
+    def place_of(name: object) -> int:
+        if str(name) not in spelled and isinstance(name, int | np.integer) and 0 <= name < len(features):
+            return int(name)
+        return places[spelled.get(str(name)) or find_name(name, features, "candidate feature", "the data")]
+
+    columns = np.array([place_of(name) for name in listed.ravel()]).reshape(-1, 2)
+    if (same := columns[:, 0] == columns[:, 1]).any():
+        raise InputError(f"The candidate pair {features[columns[same][0, 0]]!r} names one feature twice.")
+    return columns

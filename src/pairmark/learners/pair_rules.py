@@ -1,0 +1,141 @@
+"""Pair rules as a learner: adjust, weight, scan, and hand the pairs to the kind of rule."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from pairmark.arrays import Floats, Ints
+from pairmark.cohort.outcome import Contrast
+from pairmark.cohort.time_to_event import Survival
+from pairmark.learners.adjusted import Regressions, adjusted_features, raw_ranks, uses_residuals
+from pairmark.learners.fold import Fold
+from pairmark.learners.protocol import Panels, Scorer, Scores
+from pairmark.rules.filter import wilcoxon_filter
+from pairmark.rules.model import PairModel
+from pairmark.rules.rule import Rule, Training
+from pairmark.rules.vote import Vote
+from pairmark.scan.search import Pairs, best_pairs
+from pairmark.specs.parts import Adjustment, RuleSpec
+
+
+@dataclass(frozen=True)
+class FittedRules:
+    """A model, and where its features are in the cohort."""
+
+    model: PairModel
+    columns: Ints
+    regressions: Regressions | None
+
+    def compared(self, fold: Fold, rows: Ints) -> Floats:
+        """The numbers that the pairs compare, for the fold's training rows or for its held-out rows."""
+        if self.regressions is not None:
+            return self.regressions.apply(fold.cohort, rows, self.columns)
+        measured = fold.measured(self.columns)
+        return (measured.train if rows is fold.train else measured.test).T
+
+    def scores(self, fold: Fold, training: bool) -> Scores:
+        train = self.model.scores(self.compared(fold, fold.train)) if training else None
+        return Scores(self.model.scores(self.compared(fold, fold.test)), train, model=self.model)
+
+
+@dataclass(frozen=True, eq=False)
+class PairRules:
+    spec: RuleSpec
+    adjust: Adjustment = "none"
+    candidates: Ints | None = None
+    """Rows of two columns of the cohort."""
+    kind: type[Rule] = Vote
+
+    name = "ktsp"
+    is_batched = True
+
+    @property
+    def uses_covariates(self) -> bool:
+        return self.adjust in ("residual", "weight")
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.adjust == "weight" or (self.adjust == "residual" and self.spec.guards)
+
+    def start(self, folds: Sequence[Fold]) -> Scorer:
+        if not uses_residuals(self.adjust) and not folds[0].scaling.removes_something:
+            raw_ranks(folds[0].cohort.features, folds[0].workers)
+        return lambda fold, panels, training: self.fit_once(fold, panels).scores(fold, training)
+
+    def fit_once(self, fold: Fold, panels: Panels) -> FittedRules:
+        """The vote, its top pair and its stack on the covariates all ask for the same rule."""
+        if panels.targets != slice(None):
+            return self.fit(fold.relabelled(fold.cohort.outcome.select(panels.targets)), panels.columns)
+        if panels.size < len(fold.cohort.features):
+            return self.fit(fold, panels.columns)
+        return fold.outcome_memo.get(self, lambda: self.fit(fold, panels.columns))
+
+    def fit(self, fold: Fold, panels: Ints) -> FittedRules:
+        """A rule for each contrast in each of panels x columns."""
+        features, outcome = fold.cohort.features, fold.outcome
+        rules = [
+            self.kind.learn(self.training(fold, contrast, panels), self.spec)
+            for contrast in outcome.contrasts(self.spec.multiclass)
+        ]
+        columns = pd.unique(np.concatenate([np.stack([r.higher, r.lower], axis=-1).ravel() for r in rules]))
+        places = np.empty(len(features), dtype=np.intp)
+        places[columns] = np.arange(len(columns))
+        regressions = adjusted_features(fold, self.spec, self.adjust).regressions
+        model = PairModel(
+            tuple(features.names[column] for column in columns),
+            outcome.classes,
+            tuple((outcome.counts if outcome.targets == 1 else (outcome.status == 1).sum(axis=1)).tolist()),
+            isinstance(outcome, Survival),
+            tuple(replace(rule, higher=places[rule.higher], lower=places[rule.lower]) for rule in rules),
+            regressions.residuals.select(columns) if regressions else None,
+        )
+        return FittedRules(model, columns, regressions)
+
+    def training(self, fold: Fold, contrast: Contrast, panels: Ints) -> Training:
+        outcome, scan = fold.outcome.versus(contrast), partial(self._scan, fold, panels)
+        covariates = fold.cohort.covariates.names
+        if self.is_weighted and len(basis := fold.basis(covariates).train):
+            model = fold.risk_model(contrast, covariates)
+            return Training(contrast, outcome, model.weights, basis, model.scores(basis), scan)
+        samples = len(fold.train)
+        return Training(contrast, outcome, outcome.plain_weights(), np.empty((0, samples)), np.zeros(samples), scan)
+
+    def _scan(self, fold: Fold, panels: Ints, weights: Ints, k: int) -> Pairs:
+        features, adjusted = fold.cohort.features, adjusted_features(fold, self.spec, self.adjust)
+        # In order of name, which settles the last ties, with the unusable features as gaps at the end.
+        order = np.argsort(np.where(adjusted.usable[panels], features.name_ranks[panels], len(features)), axis=1)
+        panels = np.take_along_axis(np.where(adjusted.usable[panels], panels, -1), order, axis=1)
+        if adjusted.values is not None and self.spec.filter_features is not None:
+            panels = wilcoxon_filter(adjusted.values, weights, panels[panels >= 0], self.spec.filter_features)[None]
+            panels = np.pad(panels, ((0, 0), (0, 1)), constant_values=-1)
+        candidates = None
+        if self.candidates is not None:
+            places = np.full(len(features) + 1, -1)
+            places[panels[0]] = np.arange(panels.shape[1])
+            candidates = places[self.candidates][(places[self.candidates] >= 0).all(axis=1)]
+        # Smaller panels come many at a time, and the threads are then already busy with those.
+        workers = fold.workers if order.shape[1] == len(features) else fold.workers.serial()
+        return best_pairs(adjusted.ranks, weights, panels, k, workers, candidates)
+
+
+@dataclass(frozen=True)
+class TopPair:
+    """Plain TSP: the best pair of each rule."""
+
+    rules: PairRules
+
+    name = "tsp"
+    is_batched = True
+
+    def start(self, folds: Sequence[Fold]) -> Scorer:
+        self.rules.start(folds)
+
+        def score(fold: Fold, panels: Panels, training: bool) -> Scores:
+            fitted = self.rules.fit_once(fold, panels)
+            top = replace(fitted, model=fitted.model.top_pairs_only()).scores(fold, training)
+            return replace(top, model=fitted.model)
+
+        return score

@@ -1,0 +1,76 @@
+"""What every kind of rule is: pairs of features, a way to learn them, and a way to score a sample."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from pairmark.arrays import Floats, Ints
+from pairmark.cohort.outcome import Contrast, Outcome
+from pairmark.scan.search import Pairs
+from pairmark.specs.parts import RuleSpec
+
+
+@dataclass(frozen=True)
+class Training:
+    """The training rows of one contrast, as a rule learns from them."""
+
+    contrast: Contrast
+    outcome: Outcome
+    weights: Ints
+    basis: Floats
+    """The covariates that the weights adjust for, as columns x samples. There may be none."""
+    risks: Floats
+    scan: Callable[[Ints, int], Pairs]
+    """Each panel's best k pairs under any weights."""
+
+
+@dataclass(frozen=True)
+class Rule(ABC):
+    """Pairs, best first, whose order `higher` > `lower` speaks for the contrast's case.
+
+    Features are places in the model's list. Rules learned from many panels at once are held as panels x pairs,
+    filled up with pairs of one feature, and then every score has an axis of panels after that of samples.
+    """
+
+    contrast: Contrast
+    higher: Ints
+    lower: Ints
+    evidence: dict[str, Floats] = field(default_factory=dict)
+    """One training statistic per pair under each name."""
+
+    def __len__(self) -> int:
+        return int(self.higher.shape[-1])
+
+    def votes(self, values: Floats) -> Ints:
+        """Samples x pairs: 1, -1, or 0 for a tie or a missing value."""
+        higher, lower = values[:, self.higher], values[:, self.lower]
+        return (higher > lower).astype(np.int8) - (higher < lower)
+
+    def first(self, k: int) -> Self:
+        evidence = {name: values[:k] for name, values in self.evidence.items()}
+        return replace(self, higher=self.higher[..., :k], lower=self.lower[..., :k], evidence=evidence)
+
+    def of_first_panel(self) -> Self:
+        used = self.higher[0] != self.lower[0]
+        return replace(self, higher=self.higher[0, used], lower=self.lower[0, used])
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, training: Training, spec: RuleSpec) -> Self:
+        """One rule for each panel."""
+
+    @abstractmethod
+    def margins(self, values: Floats) -> Floats:
+        """Each sample's score, which is above 0 for a case."""
+
+    @property
+    @abstractmethod
+    def scale(self) -> Floats | Ints:
+        """What margins are divided by, so that rules of different sizes can be compared."""
+
+    def shares(self, values: Floats) -> Floats:
+        """The rule's support for its case, to be weighed against other rules'."""
+        return self.margins(values) / self.scale

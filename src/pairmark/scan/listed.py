@@ -1,0 +1,85 @@
+"""Scoring listed pairs one by one: the user's candidates, or every pair of many small panels."""
+
+import numpy as np
+
+from pairmark.arrays import Floats, Ints
+from pairmark.jit import kernel, summing_kernel
+from pairmark.scan.ranks import Ranks
+from pairmark.scan.shortlist import choose_disjoint
+
+
+def best_of_listed(ranks: Ranks, weights: Ints, panels: Ints, listed: Ints, chosen: Ints) -> None:
+    """Fill `chosen` (panels x pairs x 2) with each panel's best among `listed`, which are rows of two places."""
+    by_feature, places = _by_feature(ranks, panels)
+    _choose(by_feature, ranks.missing, weights, np.where(panels < 0, -1, places), np.ascontiguousarray(listed), chosen)
+
+
+def oriented_votes(ranks: Ranks, weights: Ints, first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """Turn pairs of columns, in place, to go with the weights. Returns their votes, and weighted totals."""
+    by_feature, places = _by_feature(ranks, np.array([first.ravel(), second.ravel()]))
+    votes, totals = np.empty((first.size, len(weights)), np.int8), np.empty(first.size, np.int64)
+    _vote(by_feature, ranks.missing, weights, places, votes, totals)
+    flipped = (totals < 0).reshape(first.shape)
+    first[flipped], second[flipped] = second[flipped], first[flipped]
+    return votes.reshape(*first.shape, -1), (np.abs(totals) // 2).reshape(first.shape)
+
+
+def _by_feature(ranks: Ranks, columns: Ints) -> tuple[Ints, Ints]:
+    """The ranks in use as features x samples, and the row of each column."""
+    used, places = np.unique(columns, return_inverse=True)
+    return np.ascontiguousarray(ranks.centred.take(used, axis=1).T), places.reshape(columns.shape)
+
+
+@summing_kernel
+def _total(first: Ints, second: Ints, missing: int, weights: Floats) -> int:
+    """Whole numbers under 2**53 add up exactly as floats, in any order, and vectorise better."""
+    total = 0.0
+    for sample in range(len(weights)):
+        one, other, weight = first[sample], second[sample], weights[sample]
+        above = weight if (one > other) & (other != missing) else 0.0
+        below = weight if (one < other) & (one != missing) else 0.0
+        total += above - below
+    return int(total)
+
+
+@kernel
+def _rank_sum(ranks: Ints, missing: int, weights: Ints) -> int:
+    total = 0
+    for sample in range(len(weights)):
+        total += 0 if ranks[sample] == missing else weights[sample] * ranks[sample]
+    return total
+
+
+@kernel
+def _choose(ranks: Ints, missing: int, weights: Ints, panels: Ints, listed: Ints, chosen: Ints) -> None:
+    as_floats, rank_sums = weights.astype(np.float64), np.empty(len(ranks), np.int64)
+    for feature in range(len(ranks)):
+        rank_sums[feature] = _rank_sum(ranks[feature], missing, weights)
+    entries = np.empty((len(listed), 4), np.int64)
+    for panel in range(len(panels)):
+        count = 0
+        for pair in range(len(listed)):
+            first, second = panels[panel, listed[pair, 0]], panels[panel, listed[pair, 1]]
+            if first >= 0 and second >= 0:
+                entries[count, 0] = abs(_total(ranks[first], ranks[second], missing, as_floats))
+                entries[count, 1] = abs(rank_sums[first] - rank_sums[second])
+                entries[count, 2], entries[count, 3] = listed[pair, 0], listed[pair, 1]
+                count += 1
+        choose_disjoint(entries[:count], panels.shape[1], chosen[panel])
+
+
+@kernel
+def _vote(ranks: Ints, missing: int, weights: Ints, pairs: Ints, votes: Ints, totals: Ints) -> None:
+    """`totals` gets twice each weighted total, or where that is 0, -1 for a pair that the rank sums turn round."""
+    as_floats = weights.astype(np.float64)
+    for pair in range(len(votes)):
+        first, second = ranks[pairs[0, pair]], ranks[pairs[1, pair]]
+        totals[pair] = 2 * _total(first, second, missing, as_floats)
+        if totals[pair] == 0 and _rank_sum(first, missing, weights) < _rank_sum(second, missing, weights):
+            totals[pair] = -1
+        if totals[pair] < 0:
+            first, second = second, first
+        signs = votes[pair]
+        for sample in range(len(signs)):
+            one, other = first[sample], second[sample]
+            signs[sample] = np.int8((one > other) & (other != missing)) - np.int8((one < other) & (one != missing))

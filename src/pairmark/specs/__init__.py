@@ -1,0 +1,1 @@
+"""Every option, written once with its limits and its help, for Python and the command line. No NumPy here."""

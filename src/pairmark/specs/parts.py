@@ -1,0 +1,187 @@
+"""The groups of options that analyses share."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias
+
+from pairmark.errors import InputError
+from pairmark.specs.option import Option, Spec, as_list, fields_of, require_count
+
+MOST_PAIRS = 200
+MOST_DRAWS = 100_000
+
+Adjustment: TypeAlias = Literal["none", "center", "residual", "weight"]
+Transform: TypeAlias = Literal["auto", "log", "none"]
+Multiclass: TypeAlias = Literal["one-vs-rest", "one-vs-one"]
+LearnerName: TypeAlias = Literal["linear", "logistic", "lasso", "forest", "boosting", "ktsp", "flaml"]
+Labels: TypeAlias = str | Iterable[object] | None
+"""One label per sample, or the name of the column of X that holds them."""
+Progress: TypeAlias = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSpec(Spec):
+    heading = "Running"
+
+    random_state: Annotated[int, Option("The same seed gives the same numbers.", (0, 2**63 - 1), "--seed")] = 0
+    n_jobs: Annotated[int | None, Option("Threads. By default, every CPU. No result depends on it.", flag="--jobs")] = (
+        None
+    )
+    progress: Annotated[
+        Progress | None, Option("Called with a step's name, the tasks done and the tasks in all.", flag=None)
+    ] = None
+    cancel: Annotated[
+        threading.Event | None, Option("Set it from another thread to stop the run with CancelledError.", flag=None)
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassSpec(Spec):
+    heading = "Outcome"
+
+    case: Annotated[
+        object, Option("The labels of the cases, unless they are 0/1, true/false or yes/no.", typed=list[str])
+    ] = None
+    control: Annotated[object, Option("The labels of the controls. By default, all the others.", typed=list[str])] = (
+        None
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransformSpec(Spec):
+    heading = "Covariates"
+
+    transform: Annotated[
+        Transform, Option("Whether features are logged before a regression. auto logs skewed, non-negative data.")
+    ] = "auto"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CovariateSpec(TransformSpec):
+    heading = "Covariates"
+
+    covariates: Annotated[Sequence[str | int], Option("The columns of covariates.", typed=list[str])] = ()
+    categorical: Annotated[
+        Sequence[str | int], Option("Numeric covariates to treat as categories. Text always is.", typed=list[str])
+    ] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubjectSpec(Spec):
+    heading = "Design"
+
+    groups: Annotated[
+        Labels,
+        Option(
+            "The column of people's ids, where someone has several samples.",
+            flag="--subject",
+            typed=str,
+            per_sample=True,
+        ),
+    ] = None
+
+    @property
+    def design_columns(self) -> list[str]:
+        """The labels that are given as the names of columns."""
+        labels = (getattr(self, field.name) for field in fields_of(type(self)) if field.option.per_sample)
+        return [name for name in labels if isinstance(name, str)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DesignSpec(SubjectSpec):
+    heading = "Design"
+
+    sites: Annotated[
+        Labels,
+        Option(
+            "The column of sites, each left out in turn instead of random folds.",
+            flag="--site",
+            typed=str,
+            per_sample=True,
+        ),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitSpec(Spec):
+    heading = "Design"
+
+    folds: Annotated[int, Option("Folds of cross-validation.", (2, 100))] = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class HoldoutSpec(SplitSpec):
+    heading = "Design"
+
+    holdout: Annotated[float | None, Option("Hold out this share once instead, such as 0.2.")] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.holdout is not None and not (isinstance(self.holdout, float) and 0 < self.holdout < 1):
+            raise InputError(f"The holdout must be a share between 0 and 1, such as 0.2, not {self.holdout!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class BootstrapSpec(Spec):
+    bootstraps: Annotated[int, Option("Resamples for the intervals.", (0, 1_000_000))] = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnerSpec(Spec):
+    learner: Annotated[
+        object,
+        Option(
+            "The model fitted to each panel. Python also takes Boosting, Forest, Flaml or a scikit-learn classifier.",
+            typed=LearnerName,
+        ),
+    ] = "linear"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResidualSpec(TransformSpec):
+    heading = "Rule"
+
+    guards: Annotated[
+        bool, Option("Without the guards, residuals are plain, as published, and can put the covariates back in.")
+    ] = True
+    scale: Annotated[bool, Option("Scale each feature's residuals to unit variance.")] = False
+    controls_only: Annotated[bool, Option("Fit the residuals' regressions on the controls alone.")] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleSpec(ResidualSpec):
+    heading = "Rule"
+
+    k: Annotated[
+        int | Sequence[int] | Literal["auto"],
+        Option("The number of pairs, or several to choose from. auto is 2 to 10, and 1 is plain TSP.", typed=list[int]),
+    ] = "auto"
+    filter_features: Annotated[
+        int | None, Option("Scan only this many features, chosen by the Wilcoxon rank sum in each fold.", (2, 10**7))
+    ] = None
+    candidates: Annotated[
+        Path | Iterable[Sequence[str | int]] | None,
+        Option("The only pairs to scan: a two-column table, or in Python a list of pairs.", typed=Path),
+    ] = None
+    multiclass: Annotated[Multiclass, Option("How rules are formed for more than two classes.")] = "one-vs-rest"
+
+    @cached_property
+    def k_choices(self) -> tuple[int, ...]:
+        if isinstance(self.k, str) and self.k == "auto":
+            return tuple(range(2, 11))
+        return tuple(
+            sorted({require_count('k, unless "auto",', k, 1, MOST_PAIRS) for k in as_list(self.k) or [self.k]})
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdjustedRuleSpec(RuleSpec):
+    heading = "Rule"
+
+    adjust: Annotated[
+        Adjustment | None,
+        Option("The adjustment of the saved rule. With covariates, residual (weight for survival); else none."),
+    ] = None

@@ -1,0 +1,171 @@
+"""Requests: an analysis's options, with the files it reads and the folder it writes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pairmark.errors import InputError
+from pairmark.specs.analyses import BaselineSpec, DiscoverSpec, PredictSpec, SweepSpec
+from pairmark.specs.option import Option, Spec
+from pairmark.specs.parts import ClassSpec, LearnerName, LearnerSpec, RunSpec
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingSpec(Spec):
+    heading = "Reading"
+
+    features: Annotated[Path, Option("The table of measurements.")]
+    samples: Annotated[
+        Path | None, Option("The table of outcomes and covariates. Without it, they are columns of FEATURES.")
+    ] = None
+    exclude: Annotated[Sequence[str], Option("Columns of FEATURES that are not features.")] = ()
+    orientation: Annotated[Literal["auto", "rows", "columns"], Option("Where the samples are in FEATURES.")] = "auto"
+    id_column: Annotated[str | None, Option("The column of sample ids.")] = None
+    sheet: Annotated[str | None, Option("The workbook sheet of the features.")] = None
+    samples_sheet: Annotated[str | None, Option("The workbook sheet of the samples.")] = None
+    decimal: Annotated[Literal[".", ","] | None, Option("The decimal mark, where the file leaves it open.")] = None
+    feature_map: Annotated[Path | None, Option("A table of new names for the features, such as genes for probes.")] = (
+        None
+    )
+    map_to: Annotated[str | None, Option("The column that holds the new names.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutcomeSpec(ClassSpec):
+    heading = "Outcome"
+
+    outcome: Annotated[str | None, Option("The column of classes.")] = None
+    time: Annotated[str | None, Option("The column of follow-up times. With --event, it replaces --outcome.")] = None
+    event: Annotated[str | None, Option("The column that says whether the event happened.")] = None
+    event_value: Annotated[
+        str | None, Option("The code that means an event, unless they are 0/1, true/false or yes/no.")
+    ] = None
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        timed = [name for name in (self.time, self.event) if name is not None]
+        if len(timed) == 1 or (timed and (self.outcome or self.case or self.control)):
+            raise InputError("Give either --outcome (with --case), or both --time and --event.")
+        return timed if self.outcome is None else [self.outcome]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForceSpec(RunSpec):
+    heading = "Running"
+
+    force: Annotated[bool, Option("Replace an earlier result in the folder.")] = False
+    command: Annotated[str | None, Option("The command line, for the record of the run.", flag=None)] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputSpec(ForceSpec):
+    out: Annotated[Path, Option("The folder for the results.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnerSettingSpec(LearnerSpec):
+    learner_option: Annotated[
+        Sequence[str], Option("The learner's settings, such as trees=200 or early_stopping=true.")
+    ] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class InspectRequest(ReadingSpec, ForceSpec):
+    """Show what pairmark understands of a study's files."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiscoverRequest(OutputSpec, ReadingSpec, DiscoverSpec, OutcomeSpec):
+    """Find the best "A > B" rules beyond the covariates, test them, and save a model."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictRequest(OutputSpec, ReadingSpec, PredictSpec, OutcomeSpec):
+    """Apply a model to new samples, and with an outcome, validate it on them."""
+
+    model: Annotated[Path, Option("A model.json from discover. FEATURES needs only the model's own features.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelFileSpec(Spec):
+    heading = "Panel"
+
+    panel_file: Annotated[
+        Path | None, Option("A list of features, a table with a column of them, or a GMT file of several panels.")
+    ] = None
+    panel_column: Annotated[str | None, Option("The table's column of features.")] = None
+    weight_column: Annotated[
+        str | None, Option("The table's column of weights, which makes the panel a fixed signature.")
+    ] = None
+    down: Annotated[
+        Sequence[str], Option("Features that count against the score, which makes the panel a signed mean.")
+    ] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaselineRequest(OutputSpec, ReadingSpec, PanelFileSpec, LearnerSettingSpec, BaselineSpec, OutcomeSpec):
+    """Test a panel against random features, and against the covariates alone."""
+
+    test_features: Annotated[Path | None, Option("Test on this other cohort instead of cross-validating.")] = None
+    test_samples: Annotated[Path | None, Option("The other cohort's table of samples.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutcomesFileSpec(Spec):
+    heading = "Outcome"
+
+    outcomes: Annotated[
+        Path, Option("A table with one column per outcome: 1, 0 or blank for not at risk; or dates of diagnosis.")
+    ]
+    only: Annotated[Sequence[str], Option("Use only these outcomes. * matches anything.")] = ()
+    subgroup: Annotated[
+        Sequence[str],
+        Option('Restrict outcomes to some people, each as "OUTCOME:COLUMN=VALUE". * matches anything in OUTCOME.'),
+    ] = ()
+    baseline_date: Annotated[
+        str | None, Option("The column of dates when the samples were taken. It makes the outcomes dates.")
+    ] = None
+    censor_date: Annotated[str | None, Option("The column of dates when follow-up ended.")] = None
+    horizon: Annotated[float | None, Option("Count diagnoses within this many years.")] = None
+    keep_prevalent: Annotated[
+        bool, Option("Count people diagnosed before baseline as cases, as the paper did, instead of leaving them out.")
+    ] = False
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None, Option("Whether the day or the month comes first, where the dates leave it open.")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepRequest(OutputSpec, ReadingSpec, OutcomesFileSpec, LearnerSettingSpec, SweepSpec):
+    """Compare random panels with all the features, for many outcomes. Run it again to resume."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssembleRequest(ForceSpec):
+    """Write a sweep's tables and report from its finished pieces, or name the shards that are missing."""
+
+    folder: Annotated[Path, Option("The sweep's --out.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DemoRequest(OutputSpec):
+    """Answer both questions on a real dementia cohort that ships with pairmark."""
+
+    out: Annotated[
+        Path, Option("The folder for the results. The test of the panel goes in its subfolder baseline.")
+    ] = Path("pairmark-demo")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReproduceRequest(OutputSpec):
+    """Run an analysis from the two papers. Their cohorts are not public, so all data is simulated."""
+
+    study: Annotated[Literal["pair-simulations", "pair-cohort", "case-studies", "sweep"], Option("Which analysis.")]
+    quick: Annotated[bool, Option("A much smaller version, which takes seconds.")] = False
+    repeats: Annotated[
+        int | None, Option("Repeats of cross-validation for pair-cohort. By default 10; the paper used 100.")
+    ] = None
+    learner: Annotated[
+        LearnerName, Option("The model for case-studies and sweep. The paper used flaml and boosting.")
+    ] = "linear"

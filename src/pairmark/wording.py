@@ -1,0 +1,83 @@
+"""The names by which tables, figures and findings speak of measures and models."""
+
+import math
+from typing import Literal, NamedTuple
+
+from pairmark.specs.analyses import ModelName
+from pairmark.specs.parts import Adjustment
+
+SIGNIFICANCE = 0.05
+
+MEASURE_NAMES = {
+    "auroc": "AUROC",
+    "adjusted_auroc": "AUROC at equal covariates",
+    "c_index": "C-index",
+    "adjusted_c_index": "C-index at equal covariates",
+    "average_precision": "Average precision",
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+}
+MODEL_NAMES = {
+    "covariates": "Covariates only",
+    "tsp": "TSP",
+    "ktsp": "k-TSP",
+    "ktsp+covariates": "k-TSP + covariates",
+    "lasso": "LASSO",
+    "lasso_prevalence": "LASSO, cut at prevalence",
+    "forest": "Forest",
+    "forest_prevalence": "Forest, cut at prevalence",
+}
+ADJUSTMENT_NAMES = {"none": "raw", "center": "centred", "residual": "residual", "weight": "weighted"}
+
+
+class Model(NamedTuple):
+    """One row of a comparison."""
+
+    name: ModelName
+    adjustment: Adjustment = "none"
+    at_prevalence: bool = False
+    """A comparator's scores again, called at the training prevalence rather than at a half."""
+
+    @property
+    def is_comparator(self) -> bool:
+        return self.name in ("lasso", "forest")
+
+    @property
+    def is_rule(self) -> bool:
+        return self.name in ("tsp", "ktsp")
+
+    @property
+    def cells(self) -> tuple[str, str]:
+        """Its `model` and `adjustment` in tables."""
+        return f"{self.name}_prevalence" if self.at_prevalence else self.name, self.adjustment
+
+    @property
+    def label(self) -> str:
+        name = MODEL_NAMES[self.cells[0]]
+        return name if self.name == "covariates" else f"{name} ({ADJUSTMENT_NAMES[self.adjustment]})"
+
+
+COVARIATES_ONLY = Model("covariates")
+
+
+class Finding(NamedTuple):
+    """A question and its answer in plain words. `verdict` is empty where there is no yes or no."""
+
+    question: str
+    answer: str
+    verdict: Literal["Yes", "Not shown", ""] = ""
+
+
+def verdict(shown: bool) -> Literal["Yes", "Not shown"]:
+    return "Yes" if shown else "Not shown"
+
+
+def p_text(p: float, name: str = "p") -> str:
+    return f"{name} undefined" if math.isnan(p) else f"{name} = {p:.2g}"

@@ -1,0 +1,16 @@
+"""Reading a study as a request describes it. Kept apart so that `inspect` need not import the analyses."""
+
+from collections.abc import Iterable
+
+from pairmark.io import Study, describe_study, read_study
+from pairmark.specs.option import fields_of
+from pairmark.specs.requests import ReadingSpec
+
+
+def read(reading: ReadingSpec, clinical: Iterable[object] = (), known: Iterable[str] = ()) -> Study:
+    options = {field.name: getattr(reading, field.name) for field in fields_of(ReadingSpec)}
+    return read_study(**options, clinical=map(str, clinical), known_features=known)
+
+
+def describe(reading: ReadingSpec) -> list[tuple[str, str]]:
+    return describe_study(read(reading))

@@ -1,0 +1,96 @@
+"""What the workflows share: reading their files, and saving their result."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pairmark.cohort.labels import is_self_evident, label_text, survival
+from pairmark.errors import InputError
+from pairmark.io import Study
+from pairmark.names import examples, find_name, fold
+from pairmark.omissions import LeftOut
+from pairmark.output_folder import require_room
+from pairmark.parallel import Workers
+from pairmark.results.base import Result
+from pairmark.specs.requests import OutcomeSpec, OutputSpec, ReadingSpec
+from pairmark.workflows.inspection import read
+
+Analysis = TypeVar("Analysis", bound=Result)
+
+
+def column(study: Study, name: str) -> pd.Series:
+    return study.samples[find_name(name, list(study.samples), "column", "the samples")]
+
+
+def with_columns(study: Study, names: Iterable[object]) -> pd.DataFrame:
+    """The features beside some sample columns, without copying the matrix."""
+    table = study.features.copy(deep=False)
+    for values in (column(study, str(name)) for name in names):
+        table[values.name] = values
+    return table
+
+
+def require_outcome(spec: OutcomeSpec, covariates: Iterable[object]) -> None:
+    if not spec.outcome_columns:
+        raise InputError("An outcome is needed: give --outcome COLUMN, or --time COLUMN and --event COLUMN.")
+    if both := [name for name in covariates if fold(name) in map(fold, spec.outcome_columns)]:
+        raise InputError(f"The outcome {both[0]!r} is also among the covariates. Remove it from --covariates.")
+
+
+def outcome_of(study: Study, spec: OutcomeSpec, needs_case: bool = True) -> ArrayLike:
+    columns = [column(study, name) for name in spec.outcome_columns]
+    if len(columns) == 2:
+        return survival(columns[0], columns[1], spec.event_value)
+    found = columns[0].dropna().unique()
+    if needs_case and not spec.case and len(found) == 2 and not is_self_evident(found):
+        raise InputError(
+            f"The outcome {columns[0].name!r} has the labels {examples(sorted(map(label_text, found)))}. Say which is "
+            "the case with --case, since the direction is never guessed."
+        )
+    return columns[0]
+
+
+class Run:
+    """One request, from its input files to its output folder, which is checked before any work."""
+
+    def __init__(self, request: OutputSpec, resumes: bool = False, notes: Iterable[str] = ()) -> None:
+        self._request, self._force, self._workers = request, request.force or resumes, Workers.create(request)
+        self._inputs = [path for name, path in vars(request).items() if isinstance(path, Path) and name != "out"]
+        self._left_out: list[LeftOut] = []
+        self._notes = list(notes)
+        require_room(request.out, self._force, self._inputs)
+
+    def read(self, reading: ReadingSpec, clinical: Iterable[object], known: Iterable[str] = ()) -> Study:
+        study = read(reading, clinical, known)
+        self._notes += study.notes
+        self.record(study.left_out)
+        self._workers.check_stop()
+        return study
+
+    def record(self, left_out: Iterable[LeftOut]) -> None:
+        self._left_out += left_out
+
+    def save(self, result: Analysis, outcome_name: str | None = None) -> Analysis:
+        """Add what reading found, and write the folder."""
+        self._workers.report("Writing the report", 0, 1)
+        result = replace(
+            result,
+            command=self._request.command,
+            outcome_name=outcome_name,
+            left_out=(*self._left_out, *result.left_out),
+            notes=(*self._notes, *result.notes),
+            inputs=result.inputs | dict(zip(map(str, self._inputs), self._workers.map(_file_hash, self._inputs))),
+        )
+        self._workers.check_stop()
+        result.save(self._request.out, force=self._force)
+        return result
+
+
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

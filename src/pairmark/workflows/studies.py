@@ -1,0 +1,103 @@
+"""The workflows that analyse the user's own files."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pairmark.analyses import discover as discovering
+from pairmark.analyses import predict as predicting
+from pairmark.analyses.baseline import analysis as testing
+from pairmark.analyses.sweep import analysis as sweeping
+from pairmark.analyses.sweep.assembly import load_sweep
+from pairmark.errors import InputError
+from pairmark.io import read_panels, split_names
+from pairmark.learners.choice import configured_learner
+from pairmark.output_folder import RECORD
+from pairmark.results.baseline import Baseline
+from pairmark.results.discovery import Discovery
+from pairmark.results.prediction import Prediction
+from pairmark.results.sweep import Sweep, SweepForecast
+from pairmark.rules.model_file import read_model
+from pairmark.specs.option import as_list
+from pairmark.specs.requests import (
+    AssembleRequest,
+    BaselineRequest,
+    DiscoverRequest,
+    OutputSpec,
+    PredictRequest,
+    ReadingSpec,
+    SweepRequest,
+)
+from pairmark.workflows.run import Run, outcome_of, require_outcome, with_columns
+from pairmark.workflows.sweep_outcomes import read_outcomes
+
+
+def discover(request: DiscoverRequest, notes: Iterable[str] = ()) -> Discovery:
+    require_outcome(request, request.covariates)
+    run, clinical = Run(request, notes=notes), [*request.covariates, *request.design_columns]
+    study = run.read(request, [*request.outcome_columns, *clinical])
+    result = discovering.discover(with_columns(study, clinical), outcome_of(study, request), request)
+    return run.save(result, request.outcome_columns[-1])
+
+
+def predict(request: PredictRequest) -> Prediction:
+    outcomes, model = request.outcome_columns, read_model(request.model)
+    run, clinical = Run(request), [*model.covariates, *request.design_columns]
+    study = run.read(request, [*outcomes, *clinical], model.features)
+    X = with_columns(study, [*clinical, *predicting.optional_covariates(model, study.samples.columns)])
+    return run.save(
+        predicting.predict(model, X, outcome_of(study, request, needs_case=False) if outcomes else None, request)
+    )
+
+
+def baseline(request: BaselineRequest, notes: Iterable[str] = ()) -> Baseline:
+    if bool(request.panel or request.down) == (request.panel_file is not None):
+        raise InputError("Give the panel either by name, with --panel, or in a --panel-file.")
+    if request.test_samples is not None and request.test_features is None:
+        raise InputError("--test-samples needs --test-features.")
+    covariates = [*request.covariates, *(name for names in (request.covariate_sets or {}).values() for name in names)]
+    require_outcome(request, covariates)
+    learner = configured_learner(request.learner, request.learner_option)
+    run, clinical = Run(request, notes=notes), [*covariates, *request.design_columns]
+
+    def cohort(reading: ReadingSpec) -> tuple[pd.DataFrame, ArrayLike]:
+        study = run.read(reading, [*request.outcome_columns, *clinical])
+        return with_columns(study, clinical), outcome_of(study, request)
+
+    (X, y), test = cohort(request), None
+    if request.test_features is not None:
+        test = cohort(replace(request, features=request.test_features, samples=request.test_samples))
+    signature = request.signature or ("mean" if request.down else None)
+    spec = replace(request, panel=_panel(request, list(X.columns)), signature=signature, learner=learner, test=test)
+    return run.save(testing.baseline(X, y, spec), request.outcome_columns[-1])
+
+
+def _panel(request: BaselineRequest, names: list[str]) -> Iterable[object]:
+    if request.panel_file is not None:
+        return read_panels(
+            request.panel_file, column=request.panel_column, weight_column=request.weight_column, known=names
+        )
+    up, down = (split_names(map(str, as_list(typed)), names) for typed in (request.panel, request.down))
+    if both := set(up) & set(down):
+        raise InputError(f"{min(both)!r} is in both --panel and --down.")
+    return dict.fromkeys(up, 1.0) | dict.fromkeys(down, -1.0) if down else up
+
+
+def sweep(request: SweepRequest) -> Sweep | SweepForecast | None:
+    """None for a shard whose fellows have not finished."""
+    learner = configured_learner(request.learner, request.learner_option)
+    run, clinical = Run(request, resumes=True), [*map(str, request.covariates), *request.design_columns]
+    study, outcomes, subgroups = read_outcomes(run, request, clinical)
+    result = sweeping.sweep(
+        with_columns(study, clinical), outcomes, replace(request, learner=learner, subgroups=subgroups)
+    )
+    return run.save(result) if isinstance(result, Sweep) else result
+
+
+def assemble(request: AssembleRequest) -> Sweep:
+    result = load_sweep(request.folder)
+    run = Run(request.part(OutputSpec, out=request.folder), resumes=True)
+    # A result that the sweep wrote itself also records how the files were read, so it is kept.
+    return run.save(result) if request.force or not (request.folder / RECORD).exists() else result
