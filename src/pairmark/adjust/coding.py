@@ -1,10 +1,11 @@
 """Coding covariates as regression columns, with everything learned from the training rows."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from pairmark.arrays import Floats
+from pairmark.arrays import Floats, Rows
 from pairmark.cohort.covariates import Covariates
 from pairmark.errors import InputError
 from pairmark.names import examples, match_names
@@ -101,6 +102,18 @@ class Coding:
         """Columns that on the training rows have mean 0, variance 1 and no correlation."""
         # Not BLAS, whose rounding depends on a row's position: equal covariates must give equal scores.
         return np.asarray(np.einsum("sc,cb->sb", matrix - self.centre, self.whitening))
+
+
+class Coded(NamedTuple):
+    """A coding learned from some rows, and every row under it."""
+
+    coding: Coding
+    matrix: Floats
+
+    @classmethod
+    def fit(cls, covariates: Covariates, rows: Rows, splines: bool = True) -> "Coded":
+        coding = fit_coding(covariates.take(rows), splines)
+        return cls(coding, coding.matrix(covariates))
 
 
 def fit_coding(covariates: Covariates, splines: bool = True) -> Coding:

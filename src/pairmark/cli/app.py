@@ -63,11 +63,10 @@ def _as_function(command: Command, terminal: Terminal) -> Callable[..., None]:
     parameters = [_parameter(fields[name], name in command.arguments) for name in (*command.arguments, *flagged)]
     vars(function)["__signature__"] = inspect.Signature(parameters)
     function.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    function.__doc__ = command.request.__doc__
     return function
 
 
-def _app(terminal: Terminal) -> App:
+def _app(terminal: Terminal, arguments: Sequence[str]) -> App:
     app = App(
         name="pairmark",
         help="Find “A is higher than B” rules beyond the covariates, and test panels against random features.",
@@ -77,7 +76,10 @@ def _app(terminal: Terminal) -> App:
         suppress_keyboard_interrupt=False,
     )
     for place, command in enumerate(COMMANDS):
-        app.command(_as_function(command, terminal), name=command.show.__name__, sort_key=place)
+        name = command.show.__name__
+        # The list of commands needs only their names and summaries.
+        function = _as_function(command, terminal) if name in arguments else lambda: None
+        app.command(function, name=name, help=command.request.__doc__, sort_key=place)
     return app
 
 
@@ -85,7 +87,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
     try:
         with Terminal(shlex.join(["pairmark", *arguments])) as terminal:
-            _app(terminal)(list(arguments), exit_on_error=False, print_error=False)
+            _app(terminal, arguments)(list(arguments), exit_on_error=False, print_error=False)
     except (InputError, CycloptsError) as error:
         return complain(str(error), USER_ERROR)
     except OSError as error:

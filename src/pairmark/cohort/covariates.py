@@ -30,6 +30,8 @@ class Covariates:
         return Covariates(self.names, self.values[rows], self.levels)
 
     def select(self, names: Sequence[str]) -> "Covariates":
+        if tuple(names) == self.names:
+            return self
         columns = [self.names.index(name) for name in names]
         return Covariates(tuple(names), self.values[:, columns], tuple(self.levels[c] for c in columns))
 

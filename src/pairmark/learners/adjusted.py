@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pairmark.adjust.coding import Coding, fit_coding
+from pairmark.adjust.coding import Coded
 from pairmark.adjust.residuals import Residuals, fit_residuals
 from pairmark.arrays import Bools, Floats, Ints, Rows
 from pairmark.cohort.cohort import Cohort, Features
@@ -21,14 +21,14 @@ from pairmark.specs.parts import Adjustment, RuleSpec
 class Regressions:
     """The features' regressions on the coded covariates."""
 
-    coding: Coding
+    matrix: Floats
+    """Every sample's coded covariates."""
     residuals: Residuals
 
     def apply(self, cohort: Cohort, rows: Rows, columns: Ints) -> Floats:
         """Samples x `columns`, for any rows."""
-        covariates = cohort.covariates.select([term.name for term in self.coding.terms]).take(rows)
         values = cohort.features.values[:, columns][rows]
-        return self.residuals.select(columns).apply(values, self.coding.matrix(covariates))
+        return self.residuals.select(columns).apply(values, self.matrix[rows])
 
 
 @dataclass(frozen=True)
@@ -82,19 +82,18 @@ def _training_rows(fold: Fold) -> Rows:
 
 def _residualise(fold: Fold, spec: RuleSpec, adjust: Adjustment) -> tuple[Regressions, Floats]:
     rows, names = _training_rows(fold), fold.cohort.covariates.names if adjust == "residual" else ()
-    covariates = fold.cohort.covariates.select(names).take(rows)
-    coding = fold.coding(names) if spec.guards else fit_coding(covariates, splines=False)
+    coded = fold.coded(names) if spec.guards else Coded.fit(fold.cohort.covariates.select(names), rows, splines=False)
     fitted, residuals = fit_residuals(
         fold.cohort.features.values[rows],
-        coding,
-        coding.matrix(covariates),
+        coded.coding,
+        coded.matrix[rows],
         guards=spec.guards,
         transform=spec.transform,
         scale=spec.scale,
         reference=fold.outcome.codes == 0 if spec.controls_only else None,
         overwrite=not isinstance(rows, slice),
     )
-    return Regressions(coding, fitted), residuals
+    return Regressions(coded.matrix, fitted), residuals
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pairmark.adjust.coding import Coding, fit_coding
+from pairmark.adjust.coding import Coded
 from pairmark.arrays import Floats, Ints
 from pairmark.cohort.cohort import Cohort
 from pairmark.cohort.likelihood import RiskModel
@@ -69,20 +69,19 @@ class Fold:
         """Of the training rows."""
         return self.cohort.sampling.take(self.train)
 
-    def coding(self, covariates: tuple[str, ...]) -> Coding:
-        return self._coded(covariates)[0]
+    def coded(self, covariates: tuple[str, ...]) -> Coded:
+        return self.memo.get(
+            ("coded", covariates), lambda: Coded.fit(self.cohort.covariates.select(covariates), self.train)
+        )
 
     def basis(self, covariates: tuple[str, ...]) -> TrainTest:
         """Uncorrelated covariate columns of mean 0 and variance 1."""
-        return self._coded(covariates)[1]
 
-    def _coded(self, names: tuple[str, ...]) -> tuple[Coding, TrainTest]:
-        def code() -> tuple[Coding, TrainTest]:
-            sides = [self.cohort.covariates.select(names).take(rows) for rows in (self.train, self.test)]
-            coding = fit_coding(sides[0])
-            return coding, TrainTest(*(np.ascontiguousarray(coding.basis(coding.matrix(side)).T) for side in sides))
+        def whiten() -> TrainTest:
+            coding, matrix = self.coded(covariates)
+            return TrainTest(*(np.ascontiguousarray(coding.basis(matrix[rows]).T) for rows in (self.train, self.test)))
 
-        return self.memo.get(("coded", names), code)
+        return self.memo.get(("basis", covariates), whiten)
 
     def risk_model(self, contrast: Contrast, covariates: tuple[str, ...]) -> RiskModel:
         return self.outcome_memo.get(
@@ -127,7 +126,7 @@ class Fold:
 
     @property
     def _coefficients(self) -> int:
-        return self.coding(self.cohort.covariates.names).rank
+        return self.coded(self.cohort.covariates.names).coding.rank
 
 
 def folds_of(

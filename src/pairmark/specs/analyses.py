@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
@@ -33,17 +32,14 @@ Features: TypeAlias = Path | Iterable[object] | None
 _MOST_REPEATS = 10_000
 
 
-@dataclass(frozen=True, kw_only=True)
 class FitSpec(AdjustedRuleSpec, CovariateSpec, RunSpec):
     """The options of `KTSPClassifier`."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class CrossValidationSpec(RuleSpec, SplitSpec, DesignSpec, CovariateSpec, ClassSpec, RunSpec):
     """What `compare` and `discover` share."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class CompareSpec(CrossValidationSpec):
     models: Annotated[Sequence[ModelName], Option("With covariates, a covariates-only model is always added.")] = (
         "tsp",
@@ -55,7 +51,6 @@ class CompareSpec(CrossValidationSpec):
     repeats: Annotated[int, Option("Repeats of cross-validation.", (1, _MOST_REPEATS))] = 100
 
 
-@dataclass(frozen=True, kw_only=True)
 class DiscoverSpec(AdjustedRuleSpec, CrossValidationSpec):
     repeats: Annotated[
         int | None,
@@ -68,7 +63,6 @@ class DiscoverSpec(AdjustedRuleSpec, CrossValidationSpec):
     ] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
 class PredictSpec(BootstrapSpec, SubjectSpec, ClassSpec, RunSpec):
     """The options of `predict` and `bootstrap_metrics`."""
 
@@ -89,7 +83,6 @@ def _references(typed: list[str]) -> dict[str, float]:
     return references
 
 
-@dataclass(frozen=True, kw_only=True)
 class PanelSpec(Spec):
     heading = "Panel"
 
@@ -114,7 +107,6 @@ class PanelSpec(Spec):
     components: Annotated[int, Option("Leading principal components to regress out of every feature.", (0, 50))] = 0
 
 
-@dataclass(frozen=True, kw_only=True)
 class BaselineSpec(PanelSpec, LearnerSpec, BootstrapSpec, HoldoutSpec, SubjectSpec, CovariateSpec, ClassSpec, RunSpec):
     draws: Annotated[int, Option("Random panels.", (1, MOST_DRAWS))] = 1000
     permutations: Annotated[
@@ -140,7 +132,6 @@ class BaselineSpec(PanelSpec, LearnerSpec, BootstrapSpec, HoldoutSpec, SubjectSp
     test: Annotated[object, Option("Another cohort's (X, y) to test on.", flag=None, per_sample=True)] = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class SweepSpec(LearnerSpec, HoldoutSpec, SubjectSpec, CovariateSpec, RunSpec):
     sizes: Annotated[
         Sequence[int],

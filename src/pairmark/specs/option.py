@@ -8,7 +8,20 @@ from dataclasses import MISSING, dataclass, fields, replace
 from functools import cache
 from numbers import Integral
 from types import NoneType, UnionType
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeVar,
+    Union,
+    cast,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from pairmark.errors import InputError
 from pairmark.names import examples
@@ -40,8 +53,14 @@ class SpecField(NamedTuple):
     heading: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class Spec:
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class _Frozen:
+    def __init_subclass__(cls) -> None:
+        # Each generated method adds to the start-up time of every command.
+        dataclass(cls, frozen=True, kw_only=True, eq=False, repr=False)
+
+
+class Spec(_Frozen):
     """Options that are checked as they are set. Specs are combined by inheriting from several."""
 
     heading: ClassVar[str] = "Analysis"
@@ -49,6 +68,9 @@ class Spec:
     def __post_init__(self) -> None:
         for field in fields_of(type(self)):
             object.__setattr__(self, field.name, _checked(field, field.hint, getattr(self, field.name)))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.settings()})"
 
     @classmethod
     def of(cls, options: Mapping[str, object], caller: str) -> Self:

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
@@ -22,7 +21,6 @@ Labels: TypeAlias = str | Iterable[object] | None
 Progress: TypeAlias = Callable[[str, int, int], None]
 
 
-@dataclass(frozen=True, kw_only=True)
 class RunSpec(Spec):
     heading = "Running"
 
@@ -38,7 +36,6 @@ class RunSpec(Spec):
     ] = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class ClassSpec(Spec):
     heading = "Outcome"
 
@@ -50,7 +47,6 @@ class ClassSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class TransformSpec(Spec):
     heading = "Covariates"
 
@@ -59,7 +55,6 @@ class TransformSpec(Spec):
     ] = "auto"
 
 
-@dataclass(frozen=True, kw_only=True)
 class CovariateSpec(TransformSpec):
     heading = "Covariates"
 
@@ -69,7 +64,6 @@ class CovariateSpec(TransformSpec):
     ] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
 class SubjectSpec(Spec):
     heading = "Design"
 
@@ -90,7 +84,6 @@ class SubjectSpec(Spec):
         return [name for name in labels if isinstance(name, str)]
 
 
-@dataclass(frozen=True, kw_only=True)
 class DesignSpec(SubjectSpec):
     heading = "Design"
 
@@ -105,14 +98,12 @@ class DesignSpec(SubjectSpec):
     ] = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class SplitSpec(Spec):
     heading = "Design"
 
     folds: Annotated[int, Option("Folds of cross-validation.", (2, 100))] = 5
 
 
-@dataclass(frozen=True, kw_only=True)
 class HoldoutSpec(SplitSpec):
     heading = "Design"
 
@@ -124,12 +115,10 @@ class HoldoutSpec(SplitSpec):
             raise InputError(f"The holdout must be a share between 0 and 1, such as 0.2, not {self.holdout!r}.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class BootstrapSpec(Spec):
     bootstraps: Annotated[int, Option("Resamples for the intervals.", (0, 1_000_000))] = 1000
 
 
-@dataclass(frozen=True, kw_only=True)
 class LearnerSpec(Spec):
     learner: Annotated[
         object,
@@ -140,7 +129,6 @@ class LearnerSpec(Spec):
     ] = "linear"
 
 
-@dataclass(frozen=True, kw_only=True)
 class ResidualSpec(TransformSpec):
     heading = "Rule"
 
@@ -151,7 +139,6 @@ class ResidualSpec(TransformSpec):
     controls_only: Annotated[bool, Option("Fit the residuals' regressions on the controls alone.")] = False
 
 
-@dataclass(frozen=True, kw_only=True)
 class RuleSpec(ResidualSpec):
     heading = "Rule"
 
@@ -177,7 +164,6 @@ class RuleSpec(ResidualSpec):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
 class AdjustedRuleSpec(RuleSpec):
     heading = "Rule"
 

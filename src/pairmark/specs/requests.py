@@ -1,7 +1,6 @@
 """Requests: an analysis's options, with the files it reads and the folder it writes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,7 +10,6 @@ from pairmark.specs.option import Option, Spec
 from pairmark.specs.parts import ClassSpec, LearnerName, LearnerSpec, RunSpec
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReadingSpec(Spec):
     heading = "Reading"
 
@@ -31,7 +29,6 @@ class ReadingSpec(Spec):
     map_to: Annotated[str | None, Option("The column that holds the new names.")] = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class OutcomeSpec(ClassSpec):
     heading = "Outcome"
 
@@ -50,7 +47,6 @@ class OutcomeSpec(ClassSpec):
         return timed if self.outcome is None else [self.outcome]
 
 
-@dataclass(frozen=True, kw_only=True)
 class ForceSpec(RunSpec):
     heading = "Running"
 
@@ -58,36 +54,30 @@ class ForceSpec(RunSpec):
     command: Annotated[str | None, Option("The command line, for the record of the run.", flag=None)] = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class OutputSpec(ForceSpec):
     out: Annotated[Path, Option("The folder for the results.")]
 
 
-@dataclass(frozen=True, kw_only=True)
 class LearnerSettingSpec(LearnerSpec):
     learner_option: Annotated[
         Sequence[str], Option("The learner's settings, such as trees=200 or early_stopping=true.")
     ] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
 class InspectRequest(ReadingSpec, ForceSpec):
     """Show what pairmark understands of a study's files."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class DiscoverRequest(OutputSpec, ReadingSpec, DiscoverSpec, OutcomeSpec):
     """Find the best "A > B" rules beyond the covariates, test them, and save a model."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class PredictRequest(OutputSpec, ReadingSpec, PredictSpec, OutcomeSpec):
     """Apply a model to new samples, and with an outcome, validate it on them."""
 
     model: Annotated[Path, Option("A model.json from discover. FEATURES needs only the model's own features.")]
 
 
-@dataclass(frozen=True, kw_only=True)
 class PanelFileSpec(Spec):
     heading = "Panel"
 
@@ -103,7 +93,6 @@ class PanelFileSpec(Spec):
     ] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
 class BaselineRequest(OutputSpec, ReadingSpec, PanelFileSpec, LearnerSettingSpec, BaselineSpec, OutcomeSpec):
     """Test a panel against random features, and against the covariates alone."""
 
@@ -111,7 +100,6 @@ class BaselineRequest(OutputSpec, ReadingSpec, PanelFileSpec, LearnerSettingSpec
     test_samples: Annotated[Path | None, Option("The other cohort's table of samples.")] = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class OutcomesFileSpec(Spec):
     heading = "Outcome"
 
@@ -136,19 +124,16 @@ class OutcomesFileSpec(Spec):
     ] = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class SweepRequest(OutputSpec, ReadingSpec, OutcomesFileSpec, LearnerSettingSpec, SweepSpec):
     """Compare random panels with all the features, for many outcomes. Run it again to resume."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class AssembleRequest(ForceSpec):
     """Write a sweep's tables and report from its finished pieces, or name the shards that are missing."""
 
     folder: Annotated[Path, Option("The sweep's --out.")]
 
 
-@dataclass(frozen=True, kw_only=True)
 class DemoRequest(OutputSpec):
     """Answer both questions on a real dementia cohort that ships with pairmark."""
 
@@ -157,7 +142,6 @@ class DemoRequest(OutputSpec):
     ] = Path("pairmark-demo")
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReproduceRequest(OutputSpec):
     """Run an analysis from the two papers. Their cohorts are not public, so all data is simulated."""
 
