@@ -18,6 +18,11 @@ def examples(names: Iterable[object], most: int = 5) -> str:
     return ", ".join(listed[:most]) + rest
 
 
+def natural_order(names: Sequence[str]) -> list[int]:
+    """The places of the names, sorted so that S9 comes before S10."""
+    return sorted(range(len(names)), key=lambda place: (len(names[place]), names[place]))
+
+
 def match_names(wanted: Iterable[object], available: Iterable[object]) -> dict[str, str]:
     """Map each wanted name to its spelling in the data, leaving out those that are absent.
 

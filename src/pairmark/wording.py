@@ -67,16 +67,34 @@ class Model(NamedTuple):
 COVARIATES_ONLY = Model("covariates")
 
 
+class Verdict(NamedTuple):
+    shown: bool | None
+    """None if it could not be tested."""
+    borderline: bool = False
+    """Whether another seed might well give the other answer."""
+
+    @property
+    def word(self) -> Literal["Yes", "Not shown", ""]:
+        return "" if self.shown is None else "Yes" if self.shown else "Not shown"
+
+
 class Finding(NamedTuple):
     """A question and its answer in plain words. `verdict` is empty where there is no yes or no."""
 
     question: str
     answer: str
     verdict: Literal["Yes", "Not shown", ""] = ""
+    borderline: bool = False
 
+    @classmethod
+    def of(cls, question: str, answer: str, verdict: Verdict) -> "Finding":
+        if verdict.borderline:
+            answer += " This is borderline: another seed could give the other answer."
+        return cls(question, answer, verdict.word, verdict.borderline)
 
-def verdict(shown: bool) -> Literal["Yes", "Not shown"]:
-    return "Yes" if shown else "Not shown"
+    @property
+    def short_answer(self) -> str:
+        return f"{self.verdict} (borderline)" if self.borderline else self.verdict
 
 
 def p_text(p: float, name: str = "p") -> str:

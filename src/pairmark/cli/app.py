@@ -36,8 +36,7 @@ def _parameter(field: SpecField, is_positional: bool) -> inspect.Parameter:
         return inspect.Parameter(
             field.name, inspect.Parameter.POSITIONAL_ONLY, annotation=Annotated[hint, Parameter(help=field.option.help)]
         )
-    # Only a switch that is on by default needs a --no- form.
-    negative = None if default is True else ()
+    negative = None if default is True or field.option.negatable else ()
     typed = Parameter(
         field.option.flag or None, help=field.option.help, group=_GROUPS[field.heading], negative=negative
     )

@@ -83,7 +83,7 @@ class Terminal:
         self.say(result.title, "bold underline")
         details()
         for finding in result.findings():
-            self.say(f"{finding.question} {finding.verdict + '.' if finding.verdict else ''}".rstrip(), "bold")
+            self.say(f"{finding.question} {finding.short_answer + '.' if finding.verdict else ''}".rstrip(), "bold")
             self.say(f"  {finding.answer}")
         for caution in result.cautions():
             self.say(f"Caution: {caution}", "yellow")

@@ -63,7 +63,7 @@ class DiscoverSpec(AdjustedRuleSpec, CrossValidationSpec):
     ] = ()
 
 
-class PredictSpec(BootstrapSpec, SubjectSpec, ClassSpec, RunSpec):
+class PredictSpec(BootstrapSpec, DesignSpec, ClassSpec, RunSpec):
     """The options of `predict` and `bootstrap_metrics`."""
 
 
@@ -94,21 +94,41 @@ class PanelSpec(Spec):
         Literal["independent", "this-data"],
         Option("Whether the panel was chosen without these samples, or on them. One chosen on them always looks good."),
     ]
+    selector: Annotated[
+        object,
+        Option(
+            "How a panel of this-data was chosen. Python also takes a scikit-learn selector.",
+            typed=Literal["correlation", "lasso"],
+        ),
+    ] = "correlation"
     signature: Annotated[
         Formula | None, Option("Score panels by a fixed formula instead of a learner. weights, if the panel has them.")
     ] = None
     known: Annotated[Features, Option("Known signatures, as further controls: a GMT file.", typed=Path)] = None
     pool: Annotated[Features, Option("A list of the only features that random panels may use.", typed=Path)] = None
     match: Annotated[Sequence[Trait], Option("Draw random panels that resemble the panel in these ways.")] = ()
-    exclude_panel: Annotated[bool, Option("Keep the panel's members out of the random panels.")] = True
+    exclude_panel: Annotated[
+        bool,
+        Option(
+            "Keep the panel's members out of the random panels, which makes p too small for a large panel.",
+            negatable=True,
+        ),
+    ] = False
     metagene: Annotated[
         Features, Option("A list of features whose median is regressed out of every feature.", typed=Path)
     ] = None
     components: Annotated[int, Option("Leading principal components to regress out of every feature.", (0, 50))] = 0
 
 
-class BaselineSpec(PanelSpec, LearnerSpec, BootstrapSpec, HoldoutSpec, SubjectSpec, CovariateSpec, ClassSpec, RunSpec):
+class BaselineSpec(PanelSpec, LearnerSpec, BootstrapSpec, HoldoutSpec, DesignSpec, CovariateSpec, ClassSpec, RunSpec):
     draws: Annotated[int, Option("Random panels.", (1, MOST_DRAWS))] = 1000
+    repeats: Annotated[
+        int | None,
+        Option(
+            "Repeats of cross-validation. By default 10, and fewer for large cohorts or slow learners.",
+            (1, _MOST_REPEATS),
+        ),
+    ] = None
     permutations: Annotated[
         int | None, Option("Shuffles of the outcome. By default 199, or the draws if fewer.", (0, MOST_DRAWS))
     ] = None
@@ -149,7 +169,12 @@ class SweepSpec(LearnerSpec, HoldoutSpec, SubjectSpec, CovariateSpec, RunSpec):
             typed=Path,
         ),
     ] = None
-    panel_draws: Annotated[int, Option("The most random panels to test a named one against.", (1, MOST_DRAWS))] = 999
+    panel_draws: Annotated[
+        int,
+        Option(
+            "The most random panels for a named one, unless that would leave its q-value no chance.", (1, MOST_DRAWS)
+        ),
+    ] = 999
     subgroups: Annotated[
         Mapping[str, object] | None,
         Option("{outcome: True or False per sample}, to restrict it to some people.", flag=None, per_sample=True),

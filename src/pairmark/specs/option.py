@@ -41,6 +41,8 @@ class Option:
     """Its type on the command line, where Python also takes objects."""
     parse: Callable[[Any], object] | None = None
     """Turns what was typed into the field's value."""
+    negatable: bool = False
+    """Whether a switch has a --no- form although it is off by default."""
     per_sample: bool = False
     """Whether it may hold samples' ids or values, which are never recorded."""
 

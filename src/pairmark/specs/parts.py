@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
@@ -51,7 +50,11 @@ class TransformSpec(Spec):
     heading = "Covariates"
 
     transform: Annotated[
-        Transform, Option("Whether features are logged before a regression. auto logs skewed, non-negative data.")
+        Transform,
+        Option(
+            "Whether features are logged before a regression. auto logs skewed, non-negative data, "
+            "and divides counts by depth."
+        ),
     ] = "auto"
 
 
@@ -77,6 +80,10 @@ class SubjectSpec(Spec):
         ),
     ] = None
 
+    unrelated: Annotated[
+        bool, Option("Treat samples as unrelated, although a column looks like the ids of people or matched sets.")
+    ] = False
+
     @property
     def design_columns(self) -> list[str]:
         """The labels that are given as the names of columns."""
@@ -90,12 +97,19 @@ class DesignSpec(SubjectSpec):
     sites: Annotated[
         Labels,
         Option(
-            "The column of sites, each left out in turn instead of random folds.",
+            "The column of sites. People are compared within their site, and each site is left out in turn.",
             flag="--site",
             typed=str,
             per_sample=True,
         ),
     ] = None
+    matched: Annotated[
+        Labels, Option("The column of matched sets. People are compared within their set.", typed=str, per_sample=True)
+    ] = None
+
+    @property
+    def site_column(self) -> str:
+        return self.sites if isinstance(self.sites, str) else "site"
 
 
 class SplitSpec(Spec):
@@ -144,7 +158,11 @@ class RuleSpec(ResidualSpec):
 
     k: Annotated[
         int | Sequence[int] | Literal["auto"],
-        Option("The number of pairs, or several to choose from. auto is 2 to 10, and 1 is plain TSP.", typed=list[int]),
+        Option(
+            "The number of pairs, or several to choose from. auto is up to 10, less any far "
+            "weaker than the best. 1 is plain TSP.",
+            typed=list[int],
+        ),
     ] = "auto"
     filter_features: Annotated[
         int | None, Option("Scan only this many features, chosen by the Wilcoxon rank sum in each fold.", (2, 10**7))
@@ -155,13 +173,15 @@ class RuleSpec(ResidualSpec):
     ] = None
     multiclass: Annotated[Multiclass, Option("How rules are formed for more than two classes.")] = "one-vs-rest"
 
-    @cached_property
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (isinstance(self.k, str) and self.k == "auto"):
+            choices = {require_count('k, unless "auto",', k, 1, MOST_PAIRS) for k in as_list(self.k) or [self.k]}
+            object.__setattr__(self, "k", tuple(sorted(choices)))
+
+    @property
     def k_choices(self) -> tuple[int, ...]:
-        if isinstance(self.k, str) and self.k == "auto":
-            return tuple(range(2, 11))
-        return tuple(
-            sorted({require_count('k, unless "auto",', k, 1, MOST_PAIRS) for k in as_list(self.k) or [self.k]})
-        )
+        return self.k if isinstance(self.k, tuple) else tuple(range(2, 11))
 
 
 class AdjustedRuleSpec(RuleSpec):
@@ -169,5 +189,8 @@ class AdjustedRuleSpec(RuleSpec):
 
     adjust: Annotated[
         Adjustment | None,
-        Option("The adjustment of the saved rule. With covariates, residual (weight for survival); else none."),
+        Option(
+            "The adjustment of the saved rule. By default, weight for sites, survival, counts or many "
+            "repeated values; else residual with covariates, and none without."
+        ),
     ] = None

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pairmark.errors import InputError
 from pairmark.specs.analyses import BaselineSpec, DiscoverSpec, PredictSpec, SweepSpec
 from pairmark.specs.option import Option, Spec
-from pairmark.specs.parts import ClassSpec, LearnerName, LearnerSpec, RunSpec
+from pairmark.specs.parts import ClassSpec, DesignSpec, LearnerName, LearnerSpec, RunSpec
 
 
 class ReadingSpec(Spec):
@@ -17,7 +17,9 @@ class ReadingSpec(Spec):
     samples: Annotated[
         Path | None, Option("The table of outcomes and covariates. Without it, they are columns of FEATURES.")
     ] = None
-    exclude: Annotated[Sequence[str], Option("Columns of FEATURES that are not features.")] = ()
+    exclude: Annotated[
+        Sequence[str], Option("Columns of FEATURES that are not features, or a file that lists them.")
+    ] = ()
     orientation: Annotated[Literal["auto", "rows", "columns"], Option("Where the samples are in FEATURES.")] = "auto"
     id_column: Annotated[str | None, Option("The column of sample ids.")] = None
     sheet: Annotated[str | None, Option("The workbook sheet of the features.")] = None
@@ -29,7 +31,7 @@ class ReadingSpec(Spec):
     map_to: Annotated[str | None, Option("The column that holds the new names.")] = None
 
 
-class OutcomeSpec(ClassSpec):
+class OutcomeSpec(DesignSpec, ClassSpec):
     heading = "Outcome"
 
     outcome: Annotated[str | None, Option("The column of classes.")] = None
