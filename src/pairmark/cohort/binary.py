@@ -9,8 +9,10 @@ from typing import Self
 import numpy as np
 
 from pairmark.arrays import Floats, Ints, Rows
-from pairmark.cohort.likelihood import Logistic, logistic
+from pairmark.cohort.blocks import Blocks, centre_within
+from pairmark.cohort.likelihood import BlockedLogistic, Logistic, logistic
 from pairmark.cohort.outcome import Contrast, Outcome, Wording
+from pairmark.measures.concordance import influences
 from pairmark.measures.named import PAIR_PAPER_MEASURES, from_confusion
 from pairmark.measures.ranking import aurocs, resampled_rankings, youden_thresholds
 from pairmark.specs.parts import Multiclass
@@ -40,21 +42,23 @@ class Binary(Outcome):
         return [self.codes]
 
     def take(self, rows: Rows) -> Self:
-        return replace(self, status=np.ascontiguousarray(self.status[:, rows]))
+        return replace(self, status=np.ascontiguousarray(self.status[:, rows]), blocks=self._take_blocks(rows))
 
     def select(self, targets: slice) -> "Binary":
-        return self if targets == slice(None) else Binary(self.status[targets])
+        return self if targets == slice(None) else Binary(self.status[targets], blocks=self.blocks)
 
     def permuted(self, donors: Ints) -> "Binary":
         if len(donors) == 1:
             return self.take(donors[0])
-        return Binary(np.concatenate([self.status[:, rows] for rows in donors]))
+        return Binary(np.concatenate([self.status[:, rows] for rows in donors]), blocks=self.blocks)
 
     def likelihood(self) -> Logistic:
-        return Logistic(self.codes == 1)
+        return Logistic(self.codes == 1) if self.blocks is None else BlockedLogistic(self.codes == 1, self.blocks)
 
     def plain_weights(self) -> Ints:
-        """1/cases for a case and -1/controls for a control, scaled to whole numbers."""
+        """1/cases for a case and -1/controls for a control, as whole numbers. Each block balances by itself."""
+        if self.blocks is not None:
+            return self.risk_model(np.empty((0, len(self.codes)))).weights
         controls, cases = self.counts
         common = max(np.gcd(controls, cases), 1)
         return np.array([-cases // common, controls // common, 0], dtype=np.int64)[self.codes]
@@ -80,6 +84,8 @@ class Binary(Outcome):
 
     def unexplained(self, basis: Floats) -> tuple[Floats, Floats]:
         columns, cases = np.vstack([np.ones(basis.shape[1]), basis]), (self.status == 1).astype(float)
+        if self.blocks is not None:
+            cases = centre_within(cases, self.blocks)
         grams = np.tile(columns @ columns.T, (self.targets, 1, 1))
         for target in np.flatnonzero(self.status.min(axis=1) < 0):
             absent = columns[:, self.status[target] < 0]
@@ -87,19 +93,37 @@ class Binary(Outcome):
         coefficients = (np.linalg.pinv(grams, 1e-10, hermitian=True) @ (cases @ columns.T)[:, :, None])[:, :, 0]
         return (cases - coefficients @ columns) * (self.status >= 0), coefficients[:, 1:]
 
-    def rank(self, scores: Floats) -> Floats:
+    def _rank(self, scores: Floats) -> Floats:
         return aurocs(scores, self.status)
 
-    def rank_at_equal_risk(self, scores: Floats, risks: Floats) -> Floats:
-        overlap = logistic(np.where(self.status, -risks, risks))
+    def _rank_at_equal_risk(self, scores: Floats, risks: Floats) -> Floats:
+        overlap = self._overlap(risks)
         by_target = [aurocs(scores[..., n, :], self.status[n], overlap[n]) for n in range(self.targets)]
         return np.stack(by_target, axis=-1)
 
-    def resampled(self, scores: Floats, counts: Ints, thresholds: Floats | None = None) -> dict[str, Floats]:
+    def _resampled(self, scores: Floats, counts: Ints, thresholds: Floats | None) -> dict[str, Floats]:
         measured = np.moveaxis(resampled_rankings(scores, self.status, counts, thresholds), -2, 0)
         if thresholds is None:
             return {"auroc": measured[0]}
         return {"auroc": measured[0], "average_precision": measured[1], **from_confusion(*measured[2:])}
+
+    def _overlap(self, risks: Floats) -> Floats:
+        """Each sample's chance of the other outcome, which as a weight makes the classes alike in their covariates."""
+        if self.blocks is None:
+            return logistic(np.where(self.status, -risks, risks))
+        overlap = np.abs([self.target(n).likelihood().evaluate(risks[n])[1] for n in range(self.targets)])
+        # Given its set, a lone case is as likely as the control beside it is not, so only one of them is weighted.
+        blocks = Blocks(self.blocks)
+        cases, sizes = blocks.sums(self.status.astype(float))[:, blocks.codes], blocks.sizes[blocks.codes]
+        is_lone = np.where(self.status, cases, sizes - cases) == 1
+        return overlap ** np.where(sizes == 2, 0.5, ~is_lone)
+
+    def _perfect_scores(self) -> Floats:
+        return self.status.astype(float)
+
+    def influences(self, scores: Floats, risks: Floats | None = None) -> Floats:
+        overlap, ones = np.ones(scores.shape) if risks is None else self._overlap(risks), np.ones(scores.shape[1])
+        return np.array([influences(*each, ones, self.blocks, None) for each in zip(scores, self.status, overlap)])
 
     def thresholds(self, scores: Floats) -> Floats:
         """Where to cut each row of scores."""
@@ -124,7 +148,7 @@ class Binary(Outcome):
         count = len(self.classes)
         return np.bincount(self.codes * count + called, minlength=count * count).reshape(count, count)
 
-    def measure_calls(self, confusion: Ints) -> dict[str, Floats]:
+    def measure_calls(self, confusion: Ints | Floats) -> dict[str, Floats]:
         """The pair paper's measures for each target, from ... x true classes x called classes."""
         scored = slice(-self.targets, None)
         hits, cases = confusion.diagonal(0, -2, -1)[..., scored], confusion.sum(axis=-1)[..., scored]
@@ -153,10 +177,11 @@ class SeveralClasses(Binary):
         if contrast.control is not None:
             status = np.where((status == 1) | (self.status[contrast.control] == 1), status, np.int8(-1))
             control = self.classes[contrast.control]
-        return Binary(status[None], (control, self.classes[contrast.case]))
+        return Binary(status[None], (control, self.classes[contrast.case]), blocks=self.blocks)
 
-    def separate(self) -> Sequence[Outcome]:
-        return [self]
+    @property
+    def is_single(self) -> bool:
+        return True
 
     def call_by_margin(self, margins: Floats) -> Ints:
         return np.asarray(margins.argmax(axis=0))

@@ -119,9 +119,13 @@ def as_outcome(y: PerSample, case: object = None, control: object = None) -> Out
     if as_list(control):
         raise InputError("Naming the controls needs the cases to be named as well.")
     if len(labels) > MOST_CLASSES:
+        is_number = all(isinstance(label, int | float) for label in labels)
+        if is_number:
+            problem = "which looks continuous rather than like classes. Cut it into classes, or give times and events"
+        else:
+            problem = "which is too many classes. Merge some, or name the cases and the controls"
         raise InputError(
-            f"There are {len(labels):,} different values in {name}, which looks continuous rather than like "
-            f"classes (the limit is {MOST_CLASSES}). Cut it into classes, or give times and events."
+            f"There are {len(labels):,} different values in {name}, {problem}. The limit is {MOST_CLASSES}."
         )
     if len(labels) == 2 and is_self_evident(labels) and means_yes(labels[0]):
         # Capitals sort first, which must not make "no" the case beside "Yes".

@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from pairmark.arrays import Bools, Floats, Ints
+from pairmark.cohort.blocks import Blocks
 
 LIGHT_PENALTY = 0.01
 """On uncorrelated unit-variance columns. It only keeps fits finite: at 0.25, the imbalance that it leaves
@@ -29,12 +30,16 @@ class Likelihood(Protocol):
     def information(self, designs: Floats, scores: Floats, residuals: Floats) -> Floats:
         """The negative Hessian in the designs' coefficients."""
 
+    def baseline(self, scores: Floats) -> Floats:
+        """Where no intercept is fitted, what to add to each model's scores so that they mean the same everywhere."""
+        return np.zeros(len(scores))
+
 
 def logistic(log_odds: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-np.maximum(log_odds, -700))))
 
 
-class Logistic:
+class Logistic(Likelihood):
     """Cases against controls."""
 
     has_intercept = True
@@ -53,47 +58,103 @@ class Logistic:
         return np.asarray(weighted @ weighted.swapaxes(1, 2))
 
 
-class Cox:
-    """The partial likelihood, with tied times by Efron's method. Residuals are martingale residuals."""
+class BlockedLogistic(Logistic):
+    """Cases against controls of the same block. Each block's intercept is profiled out, so its residuals sum to 0."""
 
     has_intercept = False
 
-    def __init__(self, time: Floats, is_event: Bools) -> None:
-        self._is_event = is_event
-        # Latest first, and the censored before the events at one time: every risk set is then a prefix.
-        self._order = np.lexsort((is_event, -time))
+    def __init__(self, is_case: Bools, blocks: Ints) -> None:
+        super().__init__(is_case)
+        self._is_case, self._blocks = is_case, Blocks(blocks)
+
+    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
+        return super().evaluate(scores + self._intercepts(scores, self._blocks)[..., self._blocks.codes])
+
+    def information(self, designs: Floats, scores: Floats, residuals: Floats) -> Floats:
+        weights = (np.abs(residuals) * (1 - np.abs(residuals)))[:, None, :]
+        means = self._blocks.sums(designs * weights) / np.maximum(self._blocks.sums(weights), 1e-300)
+        return super().information(designs - means[..., self._blocks.codes], scores, residuals)
+
+    def baseline(self, scores: Floats) -> Floats:
+        """The one intercept that suits everyone, for a block that training never saw."""
+        return self._intercepts(scores, Blocks(np.zeros_like(self._blocks.codes)))[:, 0]
+
+    def _intercepts(self, scores: Floats, blocks: Blocks) -> Floats:
+        cases = blocks.sums(self._is_case.astype(float))
+        is_mixed = (cases > 0) & (cases < blocks.sizes)
+        odds = np.log(np.where(is_mixed, cases, 1) / np.where(is_mixed, blocks.sizes - cases, 1))
+        intercepts = odds - blocks.sums(scores) / blocks.sizes
+        for _ in range(50):
+            risks = logistic(scores + intercepts[..., blocks.codes])
+            excess = (cases - blocks.sums(risks)) * is_mixed
+            if np.abs(excess).max() < 1e-10:
+                break
+            intercepts += np.clip(excess / (blocks.sums(risks * (1 - risks)) + 1e-12), -2, 2)
+        # A block of one class is fitted exactly, and so says nothing.
+        return np.where(is_mixed, intercepts, np.where(cases > 0, 1e4, -1e4))
+
+
+class Cox(Likelihood):
+    """The partial likelihood, with tied times by Efron's method. Residuals are martingale residuals.
+
+    With `blocks`, each has a baseline hazard of its own.
+    """
+
+    has_intercept = False
+
+    def __init__(self, time: Floats, is_event: Bools, blocks: Ints | None = None) -> None:
+        self._is_event, self._blocks = is_event, None if blocks is None else Blocks(blocks)
+        # Block by block, latest first, and the censored before the events at one time: a risk set is then a run.
+        keys: Floats | Ints = -time
+        if self._blocks is not None:
+            keys = self._blocks.codes * len(time) + np.unique(keys, return_inverse=True)[1]
+        self._order = np.lexsort((is_event, keys))
         places = np.flatnonzero(is_event[self._order])
         self._events = self._order[places]
-        event_keys = -time[self._events]
+        event_keys = keys[self._events]
         first, after = (np.searchsorted(event_keys, event_keys, side) for side in ("left", "right"))
         self._survivors, self._at_risk = places[first], places[after - 1] + 1
         self._tie_bounds = first, after
         self._gone = (np.arange(len(places)) - first) / (after - first)
-        self._later_events = np.searchsorted(event_keys, -time, "left")
+        self._later_events = np.searchsorted(event_keys, keys, "left")
+        if self._blocks is not None:
+            codes, sizes = self._blocks.codes, self._blocks.sizes
+            self._block_start = (np.cumsum(sizes) - sizes)[codes[self._events]]
+            self._block_events_end = np.searchsorted(codes[self._events], codes, "right")
 
     def _risk_set_sums(self, values: Floats) -> Floats:
         """For each event, the sum over those at risk, less Efron's share of the events tied with it."""
         running = _running_sums(values[..., self._order])
-        return np.asarray((1 - self._gone) * running[..., self._at_risk] + self._gone * running[..., self._survivors])
+        sums = (1 - self._gone) * running[..., self._at_risk] + self._gone * running[..., self._survivors]
+        return np.asarray(sums if self._blocks is None else sums - running[..., self._block_start])
+
+    def _relative_risks(self, scores: Floats) -> Floats:
+        if self._blocks is None:
+            return np.asarray(np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -300)))
+        # Blocks' sums are differences of running sums, which cannot span as wide a range.
+        return np.exp(np.maximum(scores - self._blocks.largest(scores)[..., self._blocks.codes], -20))
 
     def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
-        risks = _relative_risks(scores)
+        risks = self._relative_risks(scores)
         totals = self._risk_set_sums(risks)
         # Summed from the earliest event on, where the terms are smallest.
-        hazard = _running_sums(1 / totals[..., ::-1])[..., len(self._events) - self._later_events]
+        cumulative = _running_sums(1 / totals[..., ::-1])[..., ::-1]
+        hazard = cumulative[..., self._later_events]
+        if self._blocks is not None:
+            hazard -= cumulative[..., self._block_events_end]
         unexposed = _running_sums((self._gone / totals)[..., ::-1])[..., ::-1]
         hazard[..., self._events] -= unexposed[..., self._tie_bounds[0]] - unexposed[..., self._tie_bounds[1]]
         return np.log(risks[..., self._events] / totals).sum(axis=-1), self._is_event - risks * hazard
 
     def information(self, designs: Floats, scores: Floats, residuals: Floats) -> Floats:
-        risks = _relative_risks(scores)[:, None, :]
+        risks = self._relative_risks(scores)[:, None, :]
         means = self._risk_set_sums(designs * risks) / self._risk_set_sums(risks)
         expected = (self._is_event - residuals)[:, None, :]
         return (designs * expected) @ designs.swapaxes(1, 2) - means @ means.swapaxes(1, 2)
 
     def score_test(self, columns: Floats, known: Floats, scores: Floats) -> Floats:
         """The z of adding each of `columns` (columns x samples) to a model of `known` that gives `scores`."""
-        residuals, risks = self.evaluate(scores)[1], _relative_risks(scores)
+        residuals, risks = self.evaluate(scores)[1], self._relative_risks(scores)
         expected, totals = self._is_event - residuals, self._risk_set_sums(risks)
         means, known_means = (self._risk_set_sums(side * risks) / totals for side in (columns, known))
         cross = (known * expected) @ columns.T - known_means @ means.T
@@ -101,10 +162,6 @@ class Cox:
         explained = cross * np.linalg.solve(information + 1e-9 * np.eye(len(known)), cross)
         variance = columns**2 @ expected - (means**2).sum(axis=1) - explained.sum(axis=0)
         return np.where(variance > 1e-8, columns @ residuals / np.sqrt(np.maximum(variance, 1e-8)), 0.0)
-
-
-def _relative_risks(scores: Floats) -> Floats:
-    return np.asarray(np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -300)))
 
 
 def _running_sums(values: Floats) -> Floats:
@@ -132,6 +189,7 @@ def maximise(
     if likelihood.has_intercept:
         designs = np.concatenate([np.ones((models, 1, samples)), designs], axis=1)
     elif not columns:
+        result[:, 0] = likelihood.baseline(np.zeros((models, samples)))
         return result
     coefficients, ridge = result[:, first:], ridge[:, first:]
     curvature = (ridge + 1e-10)[:, :, None] * np.eye(ridge.shape[1])
@@ -152,6 +210,8 @@ def maximise(
         coefficients += step
         if (step * gradient).sum(axis=1).max() < tolerance:
             break
+    if not likelihood.has_intercept:
+        result[:, 0] = likelihood.baseline((coefficients[:, None, :] @ designs)[:, 0])
     return result
 
 

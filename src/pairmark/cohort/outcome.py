@@ -5,8 +5,8 @@ per class for more classes, and one per disease in a sweep.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
@@ -39,6 +39,8 @@ class Outcome(ABC):
     status: Ints
     """Targets x samples: 1 for a case or an event, 0 otherwise, and -1 where unknown or not at risk."""
     classes: tuple[object, ...]
+    blocks: Ints | None = field(default=None, kw_only=True)
+    """Sites or matched sets. Fits, weights and rankings then compare people only within these."""
 
     metric: ClassVar[str]
     default_adjustment: ClassVar[Adjustment]
@@ -84,9 +86,14 @@ class Outcome(ABC):
     def target(self, index: int) -> "Outcome":
         return self.select(slice(index, index + 1))
 
+    @property
+    def is_single(self) -> bool:
+        """Whether its targets are all sides of one outcome."""
+        return self.targets == 1
+
     def separate(self) -> Sequence["Outcome"]:
         """The outcomes that have nothing to do with each other."""
-        return [self] if self.targets == 1 else [self.target(index) for index in range(self.targets)]
+        return [self] if self.is_single else [self.target(index) for index in range(self.targets)]
 
     def risk_model(self, basis: Floats) -> RiskModel:
         """Fit one target to columns x samples. Samples whose outcome is unknown get a residual of 0."""
@@ -133,16 +140,58 @@ class Outcome(ABC):
         """What least squares should fit beyond the basis (targets x samples), and the basis's coefficients."""
 
     @abstractmethod
+    def _rank(self, scores: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _rank_at_equal_risk(self, scores: Floats, risks: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _resampled(self, scores: Floats, counts: Ints, thresholds: Floats | None) -> dict[str, Floats]: ...
+
+    @abstractmethod
+    def _perfect_scores(self) -> Floats: ...
+
+    @abstractmethod
+    def influences(self, scores: Floats, risks: Floats | None = None) -> Floats:
+        """How much each sample moves each target's main measure, at equal covariates if given `risks`."""
+
     def rank(self, scores: Floats) -> Floats:
         """The main measure of ... x targets x samples."""
+        return self._within_blocks(self._rank, scores)
 
-    @abstractmethod
     def rank_at_equal_risk(self, scores: Floats, risks: Floats) -> Floats:
         """The same at equal covariates, which gave `risks` (targets x samples)."""
+        return self._within_blocks(lambda shifted: self._rank_at_equal_risk(shifted, risks), scores)
 
-    @abstractmethod
     def resampled(self, scores: Floats, counts: Ints, thresholds: Floats | None = None) -> dict[str, Floats]:
         """Measures of panels x targets x samples in each lane of resamples. The main one comes first."""
+        measured = self._resampled(scores, counts, thresholds)
+        if self._has_several_blocks:
+            measured[self.metric] = self._within_blocks(lambda s: self._resampled(s, counts, None)[self.metric], scores)
+        return measured
+
+    @property
+    def _has_several_blocks(self) -> bool:
+        return self.blocks is not None and len(self.blocks) > 0 and bool(np.ptp(self.blocks))
+
+    def _within_blocks(self, measure: Callable[[Floats], Floats], scores: Floats) -> Floats:
+        """A measure of ranking, over only the comparisons within blocks.
+
+        Shifting the blocks' scores apart fixes every comparison between blocks. What those add to the measure is
+        then the same for any scores, and shows in the measure of the best and the worst possible.
+        """
+        if self.blocks is None or not self._has_several_blocks:
+            return measure(scores)
+        perfect = self._perfect_scores()[None]
+        rows = np.concatenate([scores.reshape(-1, *self.status.shape), perfect, -perfect], dtype=float)
+        rows -= rows.min(axis=-1, keepdims=True)
+        measured = measure(rows / np.maximum(rows.max(axis=-1, keepdims=True), 1e-300) + 2 * self.blocks)
+        best, worst = measured[-2:]
+        within = (measured[:-2] - worst) / np.where(best - worst > 1e-12, best - worst, np.nan)
+        return np.asarray(np.clip(within, 0, 1).reshape(*scores.shape[:-2], *within.shape[1:]))
+
+    def _take_blocks(self, rows: Rows) -> Ints | None:
+        return None if self.blocks is None else self.blocks[rows]
 
     def overall(self, by_target: dict[str, Floats]) -> dict[str, Floats]:
         """One value per measure, from ... x targets."""

@@ -10,7 +10,7 @@ import pandas as pd
 from pairmark.arrays import Floats, Ints
 from pairmark.errors import InputError
 from pairmark.io import read_panels
-from pairmark.names import examples, match_names
+from pairmark.names import examples, match_names, natural_order
 from pairmark.omissions import LeftOut
 from pairmark.specs.option import as_list
 
@@ -62,8 +62,8 @@ def _match_panel(name: str, members: object, places: dict[str, int]) -> NamedPan
     unweighted = [feature for feature, weight in by_feature.items() if not np.isfinite(weight)]
     if 0 < len(unweighted) < len(by_feature):
         raise InputError(f"The panel gives no weight for {examples(unweighted)}.")
-    # In the data's order, so that the order of typing changes nothing.
-    ordered = sorted(by_feature, key=places.__getitem__)
+    # By name, so that the order of typing or of the columns changes nothing.
+    ordered = np.array(list(by_feature), dtype=object)[natural_order(list(by_feature))].tolist()
     return NamedPanel(
         name,
         np.array([places[feature] for feature in ordered], dtype=np.intp),

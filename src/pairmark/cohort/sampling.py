@@ -21,10 +21,16 @@ class Partition:
 
     parts: Ints
     tested: int
+    by_site: bool = False
 
     @property
     def is_holdout(self) -> bool:
         return self.tested == 1
+
+    @property
+    def weights(self) -> Floats:
+        """Of the folds in a mean. Sites count by their samples, and folds, which are alike, equally."""
+        return np.bincount(self.parts, minlength=self.tested).astype(float) if self.by_site else np.ones(self.tested)
 
     def rows(self, fold: int) -> tuple[Ints, Ints]:
         """The training rows and the held-out rows of one fold."""
@@ -34,24 +40,80 @@ class Partition:
 @dataclass(frozen=True)
 class Sampling:
     subjects: Ints | None = None
+    sets: Ints | None = None
     sites: Ints | None = None
+    ranks: Ints | None = None
+    """Each sample's place in order of id. Whatever is random follows these, never the order of the rows."""
     site_names: tuple[str, ...] = ()
     is_test: Bools | None = None
     """Which samples are a second cohort, never trained on."""
 
+    @property
+    def blocks(self) -> Ints | None:
+        """The groups within which alone people are compared."""
+        return self.sites if self.sets is None else self.sets
+
+    @property
+    def has_related(self) -> bool:
+        return self.subjects is not None or self.sets is not None
+
     def take(self, rows: Rows) -> "Sampling":
-        subjects, sites = (None if labels is None else labels[rows] for labels in (self.subjects, self.sites))
-        return Sampling(subjects, sites, self.site_names, None if self.is_test is None else self.is_test[rows])
+        subjects, sets, sites, ranks = (
+            None if c is None else c[rows] for c in (self.subjects, self.sets, self.sites, self.ranks)
+        )
+        return Sampling(
+            subjects, sets, sites, ranks, self.site_names, None if self.is_test is None else self.is_test[rows]
+        )
+
+    def in_order(self, rows: Ints) -> Ints:
+        return rows if self.ranks is None else rows[np.argsort(self.ranks[rows], kind="stable")]
+
+    def units(self, samples: int) -> Ints:
+        """Each sample's matched set, or else its subject, or else itself: what is independent of the others."""
+        return self._numbered(self.subjects if self.sets is None else self.sets, samples)
+
+    def _numbered(self, labels: Ints | None, samples: int) -> Ints:
+        """Codes from 0, in order of each label's first id."""
+        order, codes = self.in_order(np.arange(samples)), np.empty(samples, np.intp)
+        codes[order] = np.arange(samples) if labels is None else pd.factorize(labels[order])[0]
+        return codes
+
+    def check(self, outcome: Outcome) -> None:
+        """Refuse a design whose parts contradict each other."""
+        for inner, outer, problem in (
+            (self.subjects, self.sets, "subjects are in several matched sets. Merge the sets that share someone."),
+            (self.subjects, self.sites, "subjects have samples at several sites, so no site can be left out cleanly."),
+            (
+                self.sets,
+                self.sites,
+                "matched sets span several sites. If each site numbers its own, make the ids unique.",
+            ),
+            (self.subjects, self.is_test, "subjects are in both cohorts, so the test would not be independent."),
+            (
+                self.sets,
+                self.is_test,
+                "matched sets are in both cohorts. If each numbers its own, make the ids unique.",
+            ),
+        ):
+            if inner is not None and outer is not None and (pd.Series(outer).groupby(inner).nunique() > 1).any():
+                raise InputError(f"Some {problem}")
+        if self.blocks is not None and (mixed := len(_mixed_blocks(outcome, self.blocks))) < 2:
+            what = "site" if self.sets is None else "matched set"
+            raise InputError(
+                f"People are compared only within their {what}, and {'only one' if mixed else 'no'} {what} has "
+                f"people whose outcomes differ. At least two are needed. Check the column of {what}s."
+            )
 
     def partitions(
         self, outcome: Outcome, folds: int, seed: int, repeats: int = 1, holdout: float | None = None
     ) -> list[Partition]:
         """The splits of an analysis, in each part of which the outcome can be measured."""
+        self.check(outcome)
         if self.is_test is not None:
-            return [self._by_cohort(outcome, self.is_test)]
-        if self.sites is not None:
+            return [_by_cohort(outcome, self.is_test)]
+        if self.sites is not None and holdout is None:
             return [self._by_site(outcome, self.sites)]
-        randoms = (generator(seed, "splits", repeat) for repeat in range(repeats))
+        randoms = (generator(seed, "splits", repeat) for repeat in range(repeats if holdout is None else 1))
         partitions = [self.stratify(outcome.strata, random, folds, holdout) for random in randoms]
         for partition in partitions:
             self._require_every_class(outcome, partition, holdout)
@@ -63,13 +125,12 @@ class Sampling:
         """Share out each of strata x samples, which may overlap, evenly among the parts.
 
         The rarest stratum goes first, and later ones fill whichever parts still fall short of their share
-        (after Sechidis et al. 2011). A subject belongs to every stratum that any of its samples does.
+        (after Sechidis et al. 2011). A subject or a set belongs to every stratum that any of its samples does.
         """
         shares = np.full(folds, 1 / folds) if holdout is None else np.array([holdout, 1 - holdout])
-        if self.subjects is not None:
-            stratum_of, samples = np.nonzero(strata)
-            strata = np.zeros((len(strata), self.subjects.max() + 1), dtype=bool)
-            strata[stratum_of, self.subjects[samples]] = True
+        units, (stratum_of, samples) = self.units(strata.shape[1]), np.nonzero(strata)
+        strata = np.zeros((len(strata), units.max() + 1), dtype=bool)
+        strata[stratum_of, units[samples]] = True
         parts = np.full(strata.shape[1], -1)
         # The first member breaks ties between equal strata, so that renaming the classes changes nothing.
         order = np.lexsort((strata.argmax(axis=1), strata.sum(axis=1)))
@@ -82,23 +143,27 @@ class Sampling:
             # Each seat a part could still fill, neediest first.
             seats = (shortfall[:, None] - np.arange(len(waiting))).ravel()
             parts[waiting] = np.argsort(-seats, kind="stable")[: len(waiting)] // len(waiting)
-        return Partition(parts if self.subjects is None else parts[self.subjects], folds if holdout is None else 1)
+        return Partition(parts[units], folds if holdout is None else 1)
 
     def resamples(self, parts: Ints, count: int, seed: int) -> Resamples:
-        return Resamples(parts, self.subjects, count, seed)
+        """Each part is resampled by itself, and within it each site."""
+        if self.sites is not None:
+            parts = parts * len(self.site_names) + self.sites
+        return Resamples(parts, self.units(len(parts)), count, seed)
 
-    def shuffler(self, outcome: Outcome, blocks: Ints | None = None, risks: Floats | None = None) -> "Shuffler":
-        """Outcomes move within `blocks`, such as folds, or among people of nearly equal `risks`."""
-        subjects = np.arange(len(outcome.codes)) if self.subjects is None else pd.factorize(self.subjects)[0]
+    def shuffler(self, outcome: Outcome, parts: Ints | None = None, risks: Floats | None = None) -> "Shuffler":
+        """Outcomes stay in their site or set, and if given, in their part or among people of nearly equal risk."""
+        samples = len(outcome.codes)
+        subjects = self._numbered(self.subjects, samples)
         firsts = np.unique(subjects, return_index=True)[1]
         differs = np.any([column != column[firsts[subjects]] for column in outcome.columns], axis=0)
         is_mixed = np.bincount(subjects, differs) > 0
         steady = np.flatnonzero(~is_mixed)
-        if risks is not None:
-            steady_blocks = _blocks_by_risk((np.bincount(subjects, risks) / np.bincount(subjects))[steady])
-        else:
-            steady_blocks = np.zeros_like(steady) if blocks is None else blocks[firsts[steady]]
-        return Shuffler(subjects, firsts, steady, steady_blocks, np.flatnonzero(is_mixed[subjects]))
+        blocks = np.zeros(samples, np.intp) if self.blocks is None else self._numbered(self.blocks, samples)
+        blocks = (blocks if parts is None else blocks * (parts.max() + 1) + parts)[firsts[steady]]
+        if risks is not None and self.sets is None:
+            blocks = _split_by_risk(blocks, (np.bincount(subjects, risks) / np.bincount(subjects))[steady])
+        return Shuffler(subjects, firsts, steady, blocks, self.in_order(np.flatnonzero(is_mixed[subjects])))
 
     def _require_every_class(self, outcome: Outcome, partition: Partition, holdout: float | None) -> None:
         for code, name in outcome.needed.items():
@@ -106,7 +171,8 @@ class Sampling:
             held = np.bincount(partition.parts[members], minlength=max(2, partition.tested))
             if held.min() >= (1 if holdout is None else 2):
                 continue
-            who = f"{held.sum()} samples" if self.subjects is None else f"{len(set(self.subjects[members]))} subjects"
+            what = "matched sets" if self.sets is not None else "samples" if self.subjects is None else "subjects"
+            who = f"{len(np.unique(self.units(len(members))[members]))} {what}"
             if holdout is None:
                 problem = f"{partition.tested} folds. Use fewer folds"
             else:
@@ -118,30 +184,30 @@ class Sampling:
             raise InputError(
                 f"Leaving one site out needs 2 to {_MOST_SITES} sites, and there are {len(self.site_names)}."
             )
-        if self._divides_a_subject(sites):
-            raise InputError("Some subjects have samples at several sites, so no site can be left out cleanly.")
         for code, name in outcome.needed.items():
             if len(holders := np.unique(sites[outcome.codes == code])) < 2:
                 raise InputError(
                     f"Every sample with {name} is from the site {self.site_names[holders[0]]!r}, so nothing can be "
                     "learned without that site."
                 )
-        return Partition(sites, len(self.site_names))
+        return Partition(sites, len(self.site_names), by_site=True)
 
-    def _by_cohort(self, outcome: Outcome, is_test: Bools) -> Partition:
-        for name, rows in (("test", is_test), ("training", ~is_test)):
-            if outcome.take(rows).rarest < 2:
-                raise InputError(
-                    f"The {name} cohort needs at least two samples with {' and with '.join(outcome.needed.values())}. "
-                    "Check that both cohorts spell the outcome alike."
-                )
-        parts = np.where(is_test, 0, 1)
-        if self._divides_a_subject(parts):
-            raise InputError("Some subjects are in both cohorts, so the test would not be independent.")
-        return Partition(parts, 1)
 
-    def _divides_a_subject(self, parts: Ints) -> bool:
-        return self.subjects is not None and bool((pd.Series(parts).groupby(self.subjects).nunique() > 1).any())
+def _by_cohort(outcome: Outcome, is_test: Bools) -> Partition:
+    for name, rows in (("test", is_test), ("training", ~is_test)):
+        if outcome.take(rows).rarest < 2:
+            raise InputError(
+                f"The {name} cohort needs at least two samples with {' and with '.join(outcome.needed.values())}. "
+                "Check that both cohorts spell the outcome alike."
+            )
+    return Partition(np.where(is_test, 0, 1), 1)
+
+
+def _mixed_blocks(outcome: Outcome, blocks: Ints) -> Ints:
+    """The blocks in which somebody has a worse outcome than somebody else."""
+    distinct = pd.DataFrame(dict(enumerate(outcome.columns))).groupby(blocks).nunique().max(axis=1)
+    has_needed = np.isin(distinct.index, blocks[np.isin(outcome.codes, list(outcome.needed))])
+    return np.asarray(distinct.index[(distinct > 1) & has_needed])
 
 
 @dataclass(frozen=True)
@@ -163,14 +229,18 @@ class Shuffler:
         return donors
 
 
-def _blocks_by_risk(risks: Floats) -> Ints:
-    _, levels, sizes = np.unique(risks.round(9), return_inverse=True, return_counts=True)
-    block_of_level, block, filled = np.empty(len(sizes), dtype=np.intp), 0, 0
+def _split_by_risk(blocks: Ints, risks: Floats) -> Ints:
+    """Cut each block into runs of nearly equal risk. People of exactly equal risk stay together."""
+    groups, levels, sizes = np.unique(
+        np.column_stack([blocks, risks.round(9)]), axis=0, return_inverse=True, return_counts=True
+    )
+    starts_a_block = np.diff(groups[:, 0], prepend=-1) != 0
+    run_of_level, run, filled = np.empty(len(sizes), dtype=np.intp), 0, 0
     for level, size in enumerate(sizes.tolist()):
-        if filled >= _PEOPLE_PER_BLOCK or size >= _PEOPLE_PER_BLOCK:
-            block, filled = block + 1, 0
-        block_of_level[level], filled = block, filled + size
-    return block_of_level[levels]
+        if starts_a_block[level] or filled >= _PEOPLE_PER_BLOCK or size >= _PEOPLE_PER_BLOCK:
+            run, filled = run + 1, 0
+        run_of_level[level], filled = run, filled + size
+    return run_of_level[levels.ravel()]
 
 
 def _shuffle_within(blocks: Ints, random: np.random.Generator) -> Ints:

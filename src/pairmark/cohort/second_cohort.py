@@ -20,8 +20,10 @@ def two_cohorts(X: ArrayLike, y: ArrayLike, spec: BaselineSpec) -> Cohort:
     test = spec.test
     if not isinstance(test, tuple | list) or len(test) != 2:
         raise InputError("test must be the other cohort's (X, y).")
-    if not isinstance(spec.groups, str | None):
-        raise InputError("With a test cohort, give the subjects as the name of a column that both cohorts have.")
+    if not all(isinstance(labels, str | None) for labels in (spec.groups, spec.sites, spec.matched)):
+        raise InputError(
+            "With a test cohort, give subjects, sites or sets as the name of a column that both cohorts have."
+        )
     tables = [as_table(X), as_table(test[0])]
     labels = [align(given, table.index, "y") for given, table in zip((y, test[1]), tables)]
     shared = match_names(tables[0].columns, tables[1].columns)

@@ -8,7 +8,7 @@ import numpy as np
 from pairmark.arrays import Floats, Ints, Rows
 from pairmark.cohort.likelihood import Cox
 from pairmark.cohort.outcome import Outcome, Wording
-from pairmark.measures.concordance import adjusted_concordance, resampled_concordance
+from pairmark.measures.concordance import adjusted_concordance, influences, resampled_concordance
 from pairmark.measures.resampling import LANES
 
 
@@ -35,7 +35,7 @@ class Survival(Outcome):
         return [self.codes, self.time[0]]
 
     def take(self, rows: Rows) -> Self:
-        return replace(self, status=self.status[:, rows], time=self.time[:, rows])
+        return replace(self, status=self.status[:, rows], time=self.time[:, rows], blocks=self._take_blocks(rows))
 
     def select(self, targets: slice) -> "Survival":
         return replace(self, status=self.status[targets], time=self.time[targets])
@@ -44,7 +44,7 @@ class Survival(Outcome):
         return replace(self, status=self.status[0][donors], time=self.time[0][donors])
 
     def likelihood(self) -> Cox:
-        return Cox(self.time[0], self.codes == 1)
+        return Cox(self.time[0], self.codes == 1, self.blocks)
 
     def plain_weights(self) -> Ints:
         """Log-rank scores."""
@@ -58,19 +58,27 @@ class Survival(Outcome):
         residuals = np.array([target.risk_model(basis).residuals for target in self.separate()])
         return residuals, np.zeros((self.targets, len(basis)))
 
-    def rank(self, scores: Floats) -> Floats:
+    def _rank(self, scores: Floats) -> Floats:
         everyone = np.ones((scores.shape[-1], LANES), np.uint8)
-        by_panel = self.resampled(scores.reshape(-1, *scores.shape[-2:]), everyone)[self.metric]
+        by_panel = self._resampled(scores.reshape(-1, *scores.shape[-2:]), everyone, None)[self.metric]
         return by_panel[..., 0].reshape(scores.shape[:-1])
 
-    def rank_at_equal_risk(self, scores: Floats, risks: Floats) -> Floats:
+    def _rank_at_equal_risk(self, scores: Floats, risks: Floats) -> Floats:
         measured = np.empty(scores.shape[:-1])
         for place in np.ndindex(measured.shape):
             target = place[-1]
             measured[place] = adjusted_concordance(scores[place], self.time[target], self.status[target], risks[target])
         return measured
 
-    def resampled(self, scores: Floats, counts: Ints, thresholds: Floats | None = None) -> dict[str, Floats]:
+    def _perfect_scores(self) -> Floats:
+        """The earlier the higher, and an event above someone censored at its time."""
+        return self.status - 2.0 * np.unique(self.time, return_inverse=True)[1].reshape(self.time.shape)
+
+    def influences(self, scores: Floats, risks: Floats | None = None) -> Floats:
+        ones, log_hazards = np.ones(scores.shape[1]), None if risks is None else risks[0]
+        return influences(scores[0], self.status[0], ones, self.time[0], self.blocks, log_hazards)[None]
+
+    def _resampled(self, scores: Floats, counts: Ints, thresholds: Floats | None) -> dict[str, Floats]:
         by_target = [
             resampled_concordance(scores[:, n], self.time[n], self.status[n], counts) for n in range(self.targets)
         ]

@@ -1,7 +1,7 @@
 """The one cross-validation: fit each arm's panels in each fold, and measure them on the held-out rows."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from pairmark.cohort.outcome import Outcome
 from pairmark.evaluation.bootstrap import Bootstrapped, bootstrap
 from pairmark.learners.fold import Fold
 from pairmark.learners.protocol import Learner, Panels, Scorer, Scores, out_of_fold
-from pairmark.measures.named import defined_mean
+from pairmark.measures.named import defined_mean, weighted_mean
 from pairmark.measures.resampling import Resamples
 from pairmark.parallel import Workers, spans
 
@@ -39,6 +39,8 @@ class Arm:
     training: bool = False
     """Also resample the training rows, and measure calls at a threshold chosen on them."""
     keeps_scores: bool = False
+    influence_repeats: int = 0
+    """In this many repeats, also find how much each held-out sample moves a lone panel's ranking."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Measured:
     held_out: Bootstrapped | None = None
     training: Bootstrapped | None = None
     scores: Scores | None = None
+    influences: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def join(cls, batches: Sequence["Measured"]) -> "Measured":
@@ -67,19 +70,39 @@ class Validated:
     """One arm in every fold."""
 
     folds: list[Measured]
+    places: Sequence[Fold]
 
     def by_fold(self, metric: str) -> Floats:
         """Folds x panels x targets."""
         return np.array([fold.ranking[metric] for fold in self.folds])
 
-    def mean(self, metric: str) -> Floats:
-        """For each panel, over the targets and the folds."""
-        return defined_mean(defined_mean(self.by_fold(metric), axis=2))
+    @property
+    def repeats(self) -> int:
+        return len({fold.repeat for fold in self.places})
 
-    def mean_by_outcome(self, outcome: Outcome) -> Floats:
-        """For one panel fitted to permutations of an outcome: each permutation's mean."""
-        by_outcome = self.by_fold(outcome.metric).reshape(len(self.folds), -1, outcome.targets)
-        return defined_mean(defined_mean(by_outcome, axis=2))
+    def over_folds(self, values: Floats) -> Floats:
+        """From every fold's values along the first axis, to each repeat's mean."""
+        by_repeat = values.reshape(-1, len(self.places) // self.repeats, *values.shape[1:]).swapaxes(0, 1)
+        return weighted_mean(by_repeat, self.places[0].partition.weights[: len(by_repeat)])
+
+    def by_repeat(self, metric: str, targets: int | None = None) -> Floats:
+        """Panels x repeats, as a mean over the targets. Each run of `targets` counts as a panel, if given."""
+        by_fold = self.by_fold(metric)
+        return self.over_folds(defined_mean(by_fold.reshape(len(by_fold), -1, targets or by_fold.shape[2]), axis=2)).T
+
+    def mean(self, metric: str) -> Floats:
+        return defined_mean(self.by_repeat(metric), axis=1)
+
+    def held_out_scores(self, centred: bool = False) -> Floats:
+        """Repeats x targets x samples: a lone panel's score of each sample when it was held out, or else 0."""
+        held_out = np.zeros((self.repeats, *self.places[0].cohort.outcome.status.shape))
+        for fold, scores in zip(self.places, self.scores):
+            values = scores.test[0] - scores.test[0].mean(axis=1, keepdims=True) if centred else scores.test[0]
+            held_out[fold.repeat][:, fold.partition.parts == fold.index] = values
+        return held_out
+
+    def followed_by(self, later: "Validated | None") -> "Validated":
+        return self if later is None else Validated(self.folds + later.folds, [*self.places, *later.places])
 
     @cached_property
     def held_out(self) -> list[Bootstrapped]:
@@ -98,17 +121,19 @@ def cross_validate(
     arms: Mapping[Key, Arm], folds: Sequence[Fold], workers: Workers, step: str = ""
 ) -> dict[Key, Validated]:
     """Every arm on the same folds. Give the longest arms first, so that the threads finish together."""
-    if not arms:
+    if not arms or not folds:
         return {}
     features = folds[0].cohort.features
     learners = {id(arm.learner): arm.learner for arm in arms.values()}
     scorers = {key: learner.start(folds) for key, learner in learners.items()}
-    tasks = [(key, batch) for key, arm in arms.items() for batch in _batches(arm, folds[0])]
+    # Keys that share one arm share its work.
+    distinct = {id(arm): arm for arm in arms.values()}
+    tasks = [(key, batch) for key, arm in distinct.items() for batch in _batches(arm, folds[0])]
     forgets = len(folds) > 1 and len(folds) * features.values.nbytes > _BYTES_KEPT
 
-    def run_fold(fold: Fold, threads: Workers, step: str = "") -> dict[Key, Measured]:
+    def run_fold(fold: Fold, threads: Workers, step: str = "") -> dict[int, Measured]:
         measured = threads.map(lambda task: _measure(task[1], scorers[id(task[1].learner)], fold), tasks, step)
-        by_arm: dict[Key, list[Measured]] = {key: [] for key in arms}
+        by_arm: dict[int, list[Measured]] = {key: [] for key in distinct}
         for (key, _), batch in zip(tasks, measured):
             by_arm[key].append(batch)
         if forgets:
@@ -117,13 +142,14 @@ def cross_validate(
 
     if len(folds) == 1:
         by_fold = [run_fold(folds[0], workers, step)]
-    elif features.is_large or (len(tasks) > len(arms) and len(folds) < 4 * workers.count):
+    elif features.is_large or (len(tasks) > len(distinct) and len(folds) < 4 * workers.count):
         # One fold at a time holds one copy of the features, and keeps the threads busy when folds are few.
         by_fold = replace(workers, count=1).map(lambda fold: run_fold(fold, workers), folds, step)
     else:
         alone = workers.serial()
         by_fold = workers.map(lambda fold: run_fold(replace(fold, workers=alone), alone), folds, step)
-    return {key: Validated([measured[key] for measured in by_fold]) for key in arms}
+    validated = {key: Validated([measured[key] for measured in by_fold], folds) for key in distinct}
+    return {key: validated[id(arm)] for key, arm in arms.items()}
 
 
 def _batches(arm: Arm, fold: Fold) -> list[Arm]:
@@ -143,10 +169,14 @@ def _measure(arm: Arm, scorer: Scorer, fold: Fold) -> Measured:
     if arm.resamples is not None:
         held_out, training = _bootstrapped(arm.resamples, scorer, fold, panels, scores)
     ranking = {outcome.metric: held_out.points[:, :, 0] if held_out else outcome.rank(scores.test)}
+    risks = None
     if arm.at_equal_covariates:
         risks = fold.outcome_memo.get("held-out risks", lambda: fold.held_out_risks(fold.cohort.covariates.names))
-        ranking[outcome.adjusted_metric] = outcome.rank_at_equal_risk(scores.test, risks[panels.targets])
-    return Measured(ranking, held_out, training, kept and replace(kept, train=None, out_of_fold=None))
+        ranking[outcome.adjusted_metric] = outcome.rank_at_equal_risk(scores.test, risks)
+    influences = {}
+    if fold.repeat < arm.influence_repeats:
+        influences = {name: outcome.influences(scores.test[0], given) for name, given in zip(ranking, (None, risks))}
+    return Measured(ranking, held_out, training, kept and replace(kept, train=None, out_of_fold=None), influences)
 
 
 def _bootstrapped(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from pairmark.arrays import Bools, Floats
 from pairmark.cohort.likelihood import linear_scores, maximise
@@ -69,6 +70,10 @@ def log_rank(outcome: Survival, members: Bools) -> tuple[float, float]:
 
     if members.all() or not members.any():
         return np.nan, np.nan
+    if outcome.blocks is not None:
+        # SciPy's has no strata. Cox's score test is the same test, but for its handling of ties.
+        z = outcome.likelihood().score_test(members[None] * 1.0, outcome.time[:0], np.zeros(len(members)))[0]
+        return float(z**2), float(2 * ndtr(-abs(z)))
     inside, outside = (
         CensoredData.right_censored(outcome.time[0, m], outcome.codes[m] == 0) for m in (members, ~members)
     )

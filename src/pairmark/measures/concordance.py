@@ -7,7 +7,7 @@ censored at the same time but not other events at that time. Tied scores count h
 import numpy as np
 
 from pairmark.arrays import Bools, Floats, Ints
-from pairmark.jit import kernel
+from pairmark.jit import kernel, summing_kernel
 from pairmark.measures.resampling import LANES, add_lanes
 
 
@@ -29,8 +29,31 @@ def concordances(scores: Floats, time: Floats, status: Ints) -> Floats:
 
 def adjusted_concordance(scores: Floats, time: Floats, status: Ints, log_hazards: Floats) -> float:
     """C at equal covariates: each comparison counts by how unlikely the covariates made its order."""
-    hazards = np.exp(np.maximum(log_hazards - log_hazards.max(), -300))
-    return _weighted(np.ascontiguousarray(scores), time, status == 1, hazards)
+    wins, totals = _compared(scores, status, np.ones(len(time)), time, None, log_hazards)
+    return float(wins.sum() / totals.sum()) if totals.any() else np.nan
+
+
+def influences(
+    scores: Floats, status: Ints, weights: Floats, time: Floats, blocks: Ints | None, log_hazards: Floats | None
+) -> Floats:
+    """How much each sample moves C, which with equal times is AUROC. Their squares sum to DeLong's variance."""
+    wins, totals = _compared(scores, status, weights, time, blocks, log_hazards)
+    if not totals.any():
+        return np.full(len(scores), np.nan)
+    sizes = np.where(status == 1, (status == 1).sum(), (status == 0).sum())
+    # Each comparison is counted for both its samples, and each side's variance has one degree of freedom fewer.
+    moved = (wins - totals * wins.sum() / totals.sum()) / (totals.sum() / 2)
+    return np.asarray(moved * np.sqrt(sizes / np.maximum(sizes - 1, 1)))
+
+
+def _compared(
+    scores: Floats, status: Ints, weights: Floats, time: Floats, blocks: Ints | None, log_hazards: Floats | None
+) -> Floats:
+    """For each sample, the weight of its comparisons that came out right, and of all of them."""
+    hazards = np.ones(len(time)) if log_hazards is None else np.exp(np.maximum(log_hazards - log_hazards.max(), -300))
+    scores, weights, time = (np.ascontiguousarray(values, dtype=np.float64) for values in (scores, weights, time))
+    blocks = np.zeros(len(time), np.int64) if blocks is None else blocks.astype(np.int64)
+    return _compare_all(scores, status == 1, weights, time, blocks, hazards)
 
 
 @kernel
@@ -79,14 +102,23 @@ def _count(
             result[row, lane] = sums[lane] / (2 * sums[LANES + lane])
 
 
-@kernel
-def _weighted(scores: Floats, time: Floats, is_event: Bools, hazards: Floats) -> float:
-    wins, total = 0.0, 0.0
+@summing_kernel
+def _compare_all(
+    scores: Floats, is_event: Bools, weights: Floats, time: Floats, blocks: Ints, hazards: Floats
+) -> Floats:
+    sums = np.zeros((2, len(time)))
+    wins, totals = sums[0], sums[1]
     for one in range(len(time)):
         if is_event[one]:
+            won, total = 0.0, 0.0
             for other in range(len(time)):
-                if time[other] > time[one] or (time[other] == time[one] and not is_event[other]):
-                    weight = hazards[other] / (hazards[one] + hazards[other])
-                    wins += weight * ((scores[one] > scores[other]) + 0.5 * (scores[one] == scores[other]))
-                    total += weight
-    return wins / total
+                outlasts = (time[other] > time[one]) | ((time[other] == time[one]) & (not is_event[other]))
+                weight = weights[one] * weights[other] * hazards[other] / (hazards[one] + hazards[other])
+                weight = weight if outlasts & (blocks[other] == blocks[one]) else 0.0
+                win = weight * (0.5 * (scores[one] > scores[other]) + 0.5 * (scores[one] >= scores[other]))
+                wins[other] += win
+                totals[other] += weight
+                won, total = won + win, total + weight
+            wins[one] += won
+            totals[one] += total
+    return sums

@@ -13,18 +13,27 @@ def from_confusion(
 ) -> dict[str, Floats]:
     """Every measure of a yes-or-no call, from true and false positives and the class sizes."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        sensitivity, specificity, ppv = hits / cases, 1 - alarms / controls, hits / (hits + alarms)
+        # Among one class alone, a predictive value says only which class that is.
+        has_both = np.where((cases > 0) & (controls > 0), 1, np.nan)
+        sensitivity, specificity, ppv = hits / cases, 1 - alarms / controls, has_both * hits / (hits + alarms)
         return {
             "accuracy": (hits + controls - alarms) / (cases + controls),
             "sensitivity": sensitivity,
             "specificity": specificity,
             "balanced_accuracy": (sensitivity + specificity) / 2,
             "ppv": ppv,
-            "npv": (controls - alarms) / (cases + controls - hits - alarms),
+            "npv": has_both * (controls - alarms) / (cases + controls - hits - alarms),
             "precision": ppv,
             "recall": sensitivity,
             "f1": 2 * hits / (hits + alarms + cases),
         }
+
+
+def weighted_mean(values: Floats, weights: Floats) -> Floats:
+    """Over the first axis, of what is not NaN."""
+    shares = weights.reshape(-1, *[1] * (values.ndim - 1)) * ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.asarray((np.nan_to_num(values) * shares).sum(axis=0) / shares.sum(axis=0))
 
 
 def defined_mean(values: Floats, axis: int = 0) -> Floats:

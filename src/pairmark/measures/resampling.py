@@ -21,10 +21,10 @@ PER_BLOCK = LANES - 1
 
 @dataclass(frozen=True)
 class Resamples:
-    """Each part of a partition is resampled by itself, by subject where there are subjects."""
+    """Each part of a partition is resampled by itself, by unit: a sample, a subject or a matched set."""
 
     parts: Ints
-    subjects: Ints | None
+    units: Ints | None
     count: int
     seed: int
 
@@ -37,15 +37,15 @@ class Resamples:
         return slice(min(block, 1), 1 + min(PER_BLOCK, self.count - block * PER_BLOCK))
 
     @cached_property
-    def _units(self) -> tuple[Ints, Ints]:
+    def _numbered(self) -> tuple[Ints, Ints]:
         """Each sample's unit, numbered part by part, and where each part's units start."""
-        owners = np.arange(len(self.parts)) if self.subjects is None else self.subjects
+        owners = np.arange(len(self.parts)) if self.units is None else self.units
         keys, units = np.unique(self.parts * len(owners) + owners, return_inverse=True)
         return units, np.searchsorted(keys // len(owners), np.arange(self.parts.max() + 2))
 
     def counts(self, block: int) -> Ints:
         """Samples x LANES: how often each sample is in each resample of a block."""
-        units, starts = self._units
+        units, starts = self._numbered
         counts = np.zeros((starts[-1], LANES), np.uint8)
         counts[:, 0] = 1
         keys = generator(self.seed, "bootstrap", block).integers(2**64, size=LANES, dtype=np.uint64)
