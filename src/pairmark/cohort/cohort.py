@@ -1,7 +1,7 @@
 """The samples that an analysis can use, and the record of those it cannot."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,20 +9,23 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from pairmark.arrays import Bools, Floats, Ints
-from pairmark.cohort.binary import SeveralClasses, classes_of
+from pairmark.cohort.binary import Binary, SeveralClasses, classes_of
+from pairmark.cohort.counts import are_counts, depths
 from pairmark.cohort.covariates import Covariates
-from pairmark.cohort.labels import align, as_outcome, is_self_evident
+from pairmark.cohort.labels import align, as_outcome, is_self_evident, label_text
 from pairmark.cohort.outcome import Outcome
+from pairmark.cohort.relatedness import is_id_name, refuse_repeated_ids, refuse_undeclared
 from pairmark.cohort.sampling import Sampling
 from pairmark.cohort.table import as_table, find_columns, split_table, without_columns
 from pairmark.cohort.time_to_event import Survival
 from pairmark.errors import InputError
 from pairmark.memo import Memo
-from pairmark.names import examples
+from pairmark.names import examples, natural_order
 from pairmark.omissions import LeftOut
 from pairmark.specs.option import Spec, as_list
-from pairmark.specs.parts import ClassSpec, CovariateSpec, DesignSpec, SubjectSpec
+from pairmark.specs.parts import ClassSpec, CovariateSpec, DesignSpec, ResidualSpec, SubjectSpec, TransformSpec
 
+NO_FEATURES = "no value for any feature"
 _SINGLE_PRECISION_FROM = 2 * 10**7
 
 
@@ -31,11 +34,39 @@ class Features:
     values: Floats
     """Samples x features. NaN is missing, and -inf is a non-detect."""
     names: list[str]
+    are_counts: bool = False
+    """If so, `values` are per million of each sample's total."""
     memo: Memo = field(default_factory=Memo)
     """What depends on each sample's own values alone, and so can serve every fold."""
 
+    @classmethod
+    def of(cls, values: Floats, names: list[str], spec: TransformSpec) -> "Features":
+        """Dividing by depth keeps the order within a sample, and uses no other sample."""
+        is_plain = spec.transform == "none" or (isinstance(spec, ResidualSpec) and not spec.guards)
+        if is_plain or not are_counts(values):
+            return cls(values, names)
+        return cls(values / depths(values), names, are_counts=True)
+
     def __len__(self) -> int:
         return len(self.names)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        note = "The features look like counts, so each sample's were divided by its total."
+        return (note,) if self.are_counts else ()
+
+    @cached_property
+    def in_order(self) -> Ints:
+        """The columns by name. Whatever is random follows this, never their order in the table."""
+        return np.array(natural_order(self.names), dtype=np.intp)
+
+    def sort(self, columns: Ints) -> Ints:
+        return self.in_order[np.isin(self.in_order, columns)]
+
+    @property
+    def is_empty(self) -> Bools:
+        """The samples with no value at all."""
+        return np.asarray(np.isnan(np.fmax.reduce(self.values, axis=1, initial=np.nan)) & bool(self.names))
 
     @cached_property
     def name_ranks(self) -> Ints:
@@ -66,18 +97,25 @@ class Cohort:
     def __len__(self) -> int:
         return len(self.features.values)
 
+    @property
+    def has_curves(self) -> bool:
+        """Whether ROC curves and calibration mean anything: for two classes, unless they were matched by design."""
+        return type(self.outcome) is Binary and self.sampling.sets is None
+
 
 @dataclass(frozen=True)
 class DesignLabels:
     """The labels that describe a study's design, by their role."""
 
     by_role: dict[str, NDArray[np.generic]]
+    ids: pd.Index | None
 
     @classmethod
     def pop(cls, table: pd.DataFrame, spec: Spec) -> tuple[pd.DataFrame, "DesignLabels"]:
         """Read the spec's labels. A column of the table that holds some is then not a feature."""
         given = {
             "subject": spec.groups if isinstance(spec, SubjectSpec) else None,
+            "matched set": spec.matched if isinstance(spec, DesignSpec) else None,
             "site": spec.sites if isinstance(spec, DesignSpec) else None,
         }
         covariates = find_columns(table, spec.covariates, "covariate") if isinstance(spec, CovariateSpec) else []
@@ -89,7 +127,9 @@ class DesignLabels:
                 columns.add(name)
             elif labels is not None:
                 by_role[role] = np.asarray(align(labels, table.index, f"The {role}s"))
-        return without_columns(table, columns.difference(covariates)) if columns else table, cls(by_role)
+        # A lone fit draws nothing at random, so it need not sort its ids.
+        labels_read = cls(by_role, table.index if isinstance(spec, SubjectSpec) else None)
+        return without_columns(table, columns.difference(covariates)) if columns else table, labels_read
 
     def lacking(self, covariates: Covariates) -> dict[str, Bools]:
         """For each covariate and label, the samples that lack it."""
@@ -97,14 +137,15 @@ class DesignLabels:
         return lacking | {f"no {role}": pd.isna(labels) for role, labels in self.by_role.items()}
 
     def sampling(self, rows: Bools | slice, is_test: Bools | None = None) -> Sampling:
-        subjects = sites = None
+        codes = {role: pd.factorize(labels[rows], use_na_sentinel=False)[0] for role, labels in self.by_role.items()}
         site_names: tuple[str, ...] = ()
-        if "subject" in self.by_role:
-            subjects = pd.factorize(self.by_role["subject"][rows], use_na_sentinel=False)[0]
-        if "site" in self.by_role:
-            sites, names = pd.factorize(self.by_role["site"][rows], sort=True)
-            site_names = tuple(map(str, names))
-        return Sampling(subjects, sites, site_names, None if is_test is None else is_test[rows])
+        if "site" in codes:
+            texts = np.array([label_text(label) for label in self.by_role["site"][rows]], dtype=object)
+            site_names = tuple(np.array(names := list(set(texts)), dtype=object)[natural_order(names)])
+            codes["site"] = pd.Index(site_names).get_indexer(pd.Index(texts))
+        ranks = None if self.ids is None else np.argsort(natural_order(list(map(str, self.ids[rows]))))
+        tested = None if is_test is None else is_test[rows]
+        return Sampling(codes.get("subject"), codes.get("matched set"), codes.get("site"), ranks, site_names, tested)
 
 
 def prepare_cohort(
@@ -120,19 +161,23 @@ def prepare_cohort(
     table, labels = DesignLabels.pop(table, spec)
     _refuse_outcome_in(table, y, covariates)
     outcome = as_outcome(align(y, table.index, "y"), classes.case, classes.control)
+    if isinstance(spec, SubjectSpec):
+        refuse_undeclared(spec, table[[name for name in table if is_id_name(str(name))]], covariates, None)
+        for rows_of_one in [slice(None)] if is_test is None else [is_test, ~is_test]:
+            refuse_repeated_ids(spec, table.index[rows_of_one])
     values, names, coded = split_table(table, covariates, categorical)
 
     no_outcome = "no outcome, or a label that is neither case nor control" if as_list(classes.control) else "no outcome"
-    kept, left_out = keep_complete(table.index, {no_outcome: outcome.codes < 0} | labels.lacking(coded))
+    lacking = {no_outcome: outcome.codes < 0, NO_FEATURES: Features(values, names).is_empty}
+    kept, left_out = keep_complete(table.index, lacking | labels.lacking(coded))
     rows = slice(None) if kept.all() else kept
     outcome = _without_empty_classes(outcome.take(rows))
     _require_classes(outcome, smallest_class, left_out)
-    notes: tuple[str, ...] = ()
+    features, sampling = Features.of(values[rows], names, spec), labels.sampling(rows, is_test)
+    notes = features.notes
     if classes.case is None and len(outcome.needed) == 2 and not is_self_evident(outcome.classes):
-        notes = (f"The case is {str(outcome.classes[1])!r}, the label that sorts last. Pass case= to choose.",)
-    return Cohort(
-        Features(values[rows], names), coded.take(rows), outcome, labels.sampling(rows, is_test), left_out, notes
-    )
+        notes += (f"The case is {str(outcome.classes[1])!r}, the label that sorts last. Pass case= to choose.",)
+    return Cohort(features, coded.take(rows), replace(outcome, blocks=sampling.blocks), sampling, left_out, notes)
 
 
 def keep_complete(ids: pd.Index, lacking: Mapping[str, Bools]) -> tuple[Bools, tuple[LeftOut, ...]]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ class Splits:
     sites: tuple[str, ...] = ()
     external: bool = False
     by_subject: bool = False
+    matched: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,9 @@ class Analysed:
     outcome: Outcome
     splits: Splits
     table: pd.DataFrame
+    counts: bool = False
+    coding: dict[str, str] = field(default_factory=dict)
+    """How each covariate entered the model of all the samples, in words."""
 
     @classmethod
     def of(
@@ -53,16 +57,28 @@ class Analysed:
             sampling.site_names,
             sampling.is_test is not None,
             sampling.subjects is not None,
+            sampling.sets is not None,
         )
-        return cls(len(cohort.features), cohort.covariates.names, cohort.outcome, splits, _cohort_table(cohort))
+        return cls(
+            len(cohort.features),
+            cohort.covariates.names,
+            cohort.outcome,
+            splits,
+            _cohort_table(cohort),
+            cohort.features.are_counts,
+        )
 
     @property
     def samples(self) -> int:
         return len(self.outcome.codes)
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        coding = pd.DataFrame(self.coding.items(), columns=["Covariate", "Entered the model as"])
+        return {"The analysed samples": self.table} | ({"How the covariates were coded": coding} if self.coding else {})
+
     def settings(self) -> dict[str, object]:
         sizes = {"samples": self.samples, "features": self.features, "classes": list(map(str, self.outcome.classes))}
-        return sizes | asdict(self.splits)
+        return sizes | asdict(self.splits) | {"coding": self.coding}
 
 
 def _cohort_table(cohort: Cohort) -> pd.DataFrame:
@@ -72,6 +88,8 @@ def _cohort_table(cohort: Cohort) -> pd.DataFrame:
     rows = [["Samples", *(f"{group.sum():,}" for group in groups)]]
     if (subjects := cohort.sampling.subjects) is not None:
         rows.append(["Subjects", *(f"{len(np.unique(subjects[group])):,}" for group in groups)])
+    if (sets := cohort.sampling.sets) is not None:
+        rows.append(["Matched sets", *(f"{len(np.unique(sets[group])):,}" for group in groups)])
     if isinstance(outcome, Survival):
         rows.append(["Follow-up time, mean (SD)", *(_mean_and_sd(outcome.time[0, group]) for group in groups)])
     for name, values, levels in zip(covariates.names, covariates.values.T, covariates.levels):

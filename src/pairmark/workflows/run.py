@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pairmark.cohort.labels import is_self_evident, label_text, survival
+from pairmark.cohort.relatedness import refuse_undeclared
 from pairmark.errors import InputError
 from pairmark.io import Study
 from pairmark.names import examples, find_name, fold
@@ -42,8 +43,10 @@ def require_outcome(spec: OutcomeSpec, covariates: Iterable[object]) -> None:
         raise InputError(f"The outcome {both[0]!r} is also among the covariates. Remove it from --covariates.")
 
 
-def outcome_of(study: Study, spec: OutcomeSpec, needs_case: bool = True) -> ArrayLike:
+def checked_outcome(study: Study, spec: OutcomeSpec, clinical: Iterable[object], needs_case: bool = True) -> ArrayLike:
+    """The outcome, unless the samples look related in a way that was not declared."""
     columns = [column(study, name) for name in spec.outcome_columns]
+    refuse_undeclared(spec, study.samples, [*clinical, *spec.outcome_columns], columns[0])
     if len(columns) == 2:
         return survival(columns[0], columns[1], spec.event_value)
     found = columns[0].dropna().unique()

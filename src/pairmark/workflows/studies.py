@@ -11,6 +11,7 @@ from pairmark.analyses import predict as predicting
 from pairmark.analyses.baseline import analysis as testing
 from pairmark.analyses.sweep import analysis as sweeping
 from pairmark.analyses.sweep.assembly import load_sweep
+from pairmark.cohort.relatedness import refuse_undeclared
 from pairmark.errors import InputError
 from pairmark.io import read_panels, split_names
 from pairmark.learners.choice import configured_learner
@@ -30,7 +31,7 @@ from pairmark.specs.requests import (
     ReadingSpec,
     SweepRequest,
 )
-from pairmark.workflows.run import Run, outcome_of, require_outcome, with_columns
+from pairmark.workflows.run import Run, checked_outcome, require_outcome, with_columns
 from pairmark.workflows.sweep_outcomes import read_outcomes
 
 
@@ -38,7 +39,7 @@ def discover(request: DiscoverRequest, notes: Iterable[str] = ()) -> Discovery:
     require_outcome(request, request.covariates)
     run, clinical = Run(request, notes=notes), [*request.covariates, *request.design_columns]
     study = run.read(request, [*request.outcome_columns, *clinical])
-    result = discovering.discover(with_columns(study, clinical), outcome_of(study, request), request)
+    result = discovering.discover(with_columns(study, clinical), checked_outcome(study, request, clinical), request)
     return run.save(result, request.outcome_columns[-1])
 
 
@@ -48,7 +49,14 @@ def predict(request: PredictRequest) -> Prediction:
     study = run.read(request, [*outcomes, *clinical], model.features)
     X = with_columns(study, [*clinical, *predicting.optional_covariates(model, study.samples.columns)])
     return run.save(
-        predicting.predict(model, X, outcome_of(study, request, needs_case=False) if outcomes else None, request)
+        predicting.predict(
+            model,
+            X,
+            checked_outcome(study, request, [*clinical, *model.spec.covariates], needs_case=False)
+            if outcomes
+            else None,
+            request,
+        )
     )
 
 
@@ -64,7 +72,7 @@ def baseline(request: BaselineRequest, notes: Iterable[str] = ()) -> Baseline:
 
     def cohort(reading: ReadingSpec) -> tuple[pd.DataFrame, ArrayLike]:
         study = run.read(reading, [*request.outcome_columns, *clinical])
-        return with_columns(study, clinical), outcome_of(study, request)
+        return with_columns(study, clinical), checked_outcome(study, request, clinical)
 
     (X, y), test = cohort(request), None
     if request.test_features is not None:
@@ -90,6 +98,7 @@ def sweep(request: SweepRequest) -> Sweep | SweepForecast | None:
     learner = configured_learner(request.learner, request.learner_option)
     run, clinical = Run(request, resumes=True), [*map(str, request.covariates), *request.design_columns]
     study, outcomes, subgroups = read_outcomes(run, request, clinical)
+    refuse_undeclared(request, study.samples, clinical, None)
     result = sweeping.sweep(
         with_columns(study, clinical), outcomes, replace(request, learner=learner, subgroups=subgroups)
     )
