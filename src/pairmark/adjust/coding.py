@@ -5,87 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pairmark.adjust.terms import Category, Numeric, Term, Terms
 from pairmark.arrays import Floats, Rows
 from pairmark.cohort.covariates import Covariates
 from pairmark.errors import InputError
-from pairmark.names import examples, match_names
 
 MOST_LEVELS = 300
 _SAMPLES_PER_SPLINE_COLUMN = 8
 
 
 @dataclass(frozen=True)
-class Numeric:
-    """A standardised number, and with `knots` a quadratic spline that is linear beyond the outer two."""
-
-    name: str
-    mean: float
-    scale: float
-    knots: tuple[float, float, float] | None = None
-
-    @property
-    def width(self) -> int:
-        return 1 if self.knots is None else 3
-
-    def columns(self, values: Floats, levels: tuple[str, ...] | None) -> Floats:
-        if levels:
-            raise InputError(f"The covariate {self.name!r} must be a number, but holds {examples(levels, 3)}.")
-        standard = (values - self.mean) / self.scale
-        if self.knots is None:
-            return standard[:, None]
-        low, middle, high = self.knots
-        inside = np.minimum(np.maximum(standard, low), high)
-        tangent = 2 * (standard - inside)
-        upper = np.maximum(inside - middle, 0)
-        return np.array([standard, inside * (inside + tangent), upper * (upper + tangent)]).T
-
-
-@dataclass(frozen=True)
-class Category:
-    """One 0/1 column per level. A missing or unseen level gives NaN."""
-
-    name: str
-    levels: tuple[str, ...]
-
-    @property
-    def width(self) -> int:
-        return len(self.levels)
-
-    def columns(self, values: Floats, levels: tuple[str, ...] | None) -> Floats:
-        known = match_names(levels or (), self.levels)
-        coding = np.full((len(levels or ()) + 1, self.width), np.nan)
-        for code, level in enumerate(levels or ()):
-            if level in known:
-                coding[code] = np.arange(self.width) == self.levels.index(known[level])
-        return coding[np.where(np.isnan(values), -1, values).astype(np.intp)]
-
-
-Term = Numeric | Category
-
-
-def code_covariates(terms: tuple[Term, ...], covariates: Covariates) -> Floats:
-    """The terms' columns side by side, for covariates in the terms' order."""
-    blocks = [t.columns(v, levels) for t, v, levels in zip(terms, covariates.values.T, covariates.levels)]
-    return np.concatenate([np.empty((len(covariates.values), 0)), *blocks], axis=1)
-
-
-def refuse_unseen_levels(terms: tuple[Term, ...], covariates: Covariates) -> None:
-    """A new sample's level must be one the model was trained on."""
-    for term, levels in zip(terms, covariates.levels):
-        if isinstance(term, Category) and levels:
-            known = match_names(levels, term.levels)
-            if unseen := [level for level in levels if level not in known]:
-                raise InputError(
-                    f"The covariate {term.name!r} has the level {examples(unseen)}, which the model never "
-                    f"saw. It knows {examples(term.levels, 10)}. Recode or leave out those samples."
-                )
-
-
-@dataclass(frozen=True)
 class Coding:
     """The coded covariates of some training rows, and a basis of them with no redundant column."""
 
-    terms: tuple[Term, ...]
+    terms: Terms
     centre: Floats
     whitening: Floats
 
@@ -93,15 +26,9 @@ class Coding:
     def rank(self) -> int:
         return int(self.whitening.shape[1])
 
-    def matrix(self, covariates: Covariates) -> Floats:
-        """Coded covariates. A level that only a held-out row has is given the training rows' average."""
-        coded = code_covariates(self.terms, covariates)
-        return np.where(np.isnan(coded), self.centre, coded)
-
     def basis(self, matrix: Floats) -> Floats:
         """Columns that on the training rows have mean 0, variance 1 and no correlation."""
-        # Not BLAS, whose rounding depends on a row's position: equal covariates must give equal scores.
-        return np.asarray(np.einsum("sc,cb->sb", matrix - self.centre, self.whitening))
+        return whiten(matrix - self.centre, self.whitening)
 
 
 class Coded(NamedTuple):
@@ -109,34 +36,50 @@ class Coded(NamedTuple):
 
     coding: Coding
     matrix: Floats
+    """A level that only a held-out row has is given the training rows' average."""
 
     @classmethod
-    def fit(cls, covariates: Covariates, rows: Rows, splines: bool = True) -> "Coded":
-        coding = fit_coding(covariates.take(rows), splines)
-        return cls(coding, coding.matrix(covariates))
+    def fit(cls, terms: Terms, covariates: Covariates, rows: Rows = slice(None)) -> "Coded":
+        matrix = terms.columns(covariates)
+        training = matrix[rows]
+        centre = training.mean(axis=0)
+        whitening = whitening_of(training - centre)
+        if whitening.size and whitening.shape[1] >= len(training) - 1:
+            widest = max(terms.covariates, key=lambda term: term.width)
+            raise InputError(
+                f"The covariates take {whitening.shape[1]} coefficients, which leaves nothing of {len(training)} "
+                f"training samples to analyse. Use fewer covariates or levels; {widest.name!r} takes the most."
+            )
+        return cls(Coding(terms, centre, whitening), np.where(np.isnan(matrix), centre, matrix))
 
 
-def fit_coding(covariates: Covariates, splines: bool = True) -> Coding:
+def whitening_of(centred: Floats) -> Floats:
+    """What turns samples x columns into as few columns as will do, of variance 1 and no correlation."""
+    if not centred.shape[1]:
+        return np.empty((0, 0))
+    _, singular, directions = np.linalg.svd(np.linalg.qr(centred, mode="r"), full_matrices=False)
+    independent = singular > 1e-8 * np.sqrt(len(centred))
+    directions = directions[independent]
+    # A direction's sign would otherwise follow the order of the rows, and trees can tell.
+    signs = np.sign(directions @ np.sqrt(np.arange(centred.shape[1]) + 2) + 1e-300)
+    return np.asarray(directions.T * (signs * np.sqrt(len(centred)) / singular[independent]))
+
+
+def whiten(centred: Floats, whitening: Floats) -> Floats:
+    # Not BLAS, whose rounding depends on a row's position: equal covariates must give equal scores.
+    return np.asarray(np.einsum("sc,cb->sb", centred, whitening))
+
+
+def main_terms(covariates: Covariates, splines: bool = True) -> Terms:
     """Learn scales, knots and levels. Splines are used only where the samples can support them."""
-    samples = len(covariates.values)
     terms = tuple(
         _fit_term(*column, splines) for column in zip(covariates.names, covariates.values.T, covariates.levels)
     )
-    if splines and samples < _SAMPLES_PER_SPLINE_COLUMN * sum(term.width for term in terms):
-        return fit_coding(covariates, splines=False)
-    coded = code_covariates(terms, covariates)
-    centre = coded.mean(axis=0)
-    if not terms:
-        return Coding(terms, centre, np.empty((0, 0)))
-    _, singular, directions = np.linalg.svd(np.linalg.qr(coded - centre, mode="r"), full_matrices=False)
-    independent = singular > 1e-8 * np.sqrt(samples)
-    if independent.any() and independent.sum() >= samples - 1:
-        widest = max(terms, key=lambda term: term.width)
-        raise InputError(
-            f"The covariates take {independent.sum()} coefficients, which leaves nothing of {samples} "
-            f"training samples to analyse. Use fewer covariates or levels; {widest.name!r} takes the most."
-        )
-    return Coding(terms, centre, directions[independent].T * (np.sqrt(samples) / singular[independent]))
+    # A category counts once, so that many plates do not straighten the curves.
+    columns = sum(term.width if isinstance(term, Numeric) else 1 for term in terms)
+    if splines and len(covariates.values) < _SAMPLES_PER_SPLINE_COLUMN * columns:
+        return main_terms(covariates, splines=False)
+    return Terms(terms)
 
 
 def _fit_term(name: str, values: Floats, levels: tuple[str, ...] | None, splines: bool) -> Term:

@@ -4,21 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pairmark.adjust.coding import Coding, Term
+from pairmark.adjust.coding import Coding
 from pairmark.adjust.profile import Profile, profile_features
+from pairmark.adjust.terms import Terms
 from pairmark.arrays import Bools, Floats, Ints, Rows
 from pairmark.errors import InputError
 from pairmark.jit import kernel
 from pairmark.parallel import spans
-
-TRANSFORMS = ("auto", "log", "none")
+from pairmark.specs.parts import Transform
 
 
 @dataclass(frozen=True)
 class Residuals:
     """Per-feature regressions. A feature that could not be fitted has a NaN intercept."""
 
-    terms: tuple[Term, ...]
+    terms: Terms
     log_offset: float | None
     shared: Floats
     intercepts: Floats
@@ -70,7 +70,7 @@ def fit_residuals(
     matrix: Floats,
     *,
     guards: bool = True,
-    transform: str = "auto",
+    transform: Transform = "auto",
     scale: bool = False,
     reference: Rows | None = None,
     overwrite: bool = False,
@@ -100,7 +100,7 @@ def fit_residuals(
     return replace(fitted, scales=scales), np.divide(residuals, scales, out=residuals)
 
 
-def _choose_scale(values: Floats, guards: bool, transform: str) -> tuple[Floats, float | None]:
+def _choose_scale(values: Floats, guards: bool, transform: Transform) -> tuple[Floats, float | None]:
     """The values to treat as missing, and what to add before taking logs, or None for no logs."""
     shared = np.empty((values.shape[1], 0))
     if not guards and transform != "log":
@@ -109,7 +109,7 @@ def _choose_scale(values: Floats, guards: bool, transform: str) -> tuple[Floats,
     return profile.shared if guards else shared, log_offset_for(profile, transform)
 
 
-def log_offset_for(profile: Profile, transform: str) -> float | None:
+def log_offset_for(profile: Profile, transform: Transform) -> float | None:
     """What to add before taking logs (half the smallest positive value, if there are zeros), or None."""
     if transform == "none" or (transform == "auto" and not profile.looks_unlogged):
         return None

@@ -9,10 +9,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from pairmark.adjust.coding import fit_coding
+from pairmark.adjust.coding import Coded, main_terms
+from pairmark.adjust.flexibility import flexible_terms
 from pairmark.adjust.residuals import fit_residuals
 from pairmark.arrays import Floats
-from pairmark.cohort.binary import Binary
+from pairmark.cohort.binary import Binary, classes_of
+from pairmark.cohort.cohort import Cohort, Features
+from pairmark.cohort.counts import depths
 from pairmark.cohort.labels import align, as_outcome
 from pairmark.cohort.table import feature_values, find_columns, split_table
 from pairmark.errors import InputError
@@ -72,13 +75,18 @@ class Residualizer(TransformSetting, TransformerMixin, BaseEstimator):
             if outcome is None or type(outcome) is not Binary or len(outcome.classes) != 2:
                 raise InputError("A fit on controls only needs a y with two classes.")
             controls = outcome.codes[rows] == 0
-        coding = fit_coding(covariates.take(rows), splines=self.guards)
+        spec = ResidualSpec(guards=self.guards, transform=self._transform)
+        features = Features.of(values[rows], self.features_, spec)
+        self.are_counts_ = features.are_counts
+        cohort = Cohort(features, covariates.take(rows), classes_of(np.zeros(rows.sum(), int), (0, 1)))
+        terms = main_terms(cohort.covariates, splines=False)
+        if self.guards:
+            terms = flexible_terms(cohort, covariates.names, np.arange(len(cohort)), None)
         self.residuals_, _ = fit_residuals(
-            values[rows],
-            coding,
-            coding.matrix(covariates.take(rows)),
+            cohort.features.values,
+            *Coded.fit(terms, cohort.covariates),
             guards=self.guards,
-            transform=ResidualSpec(transform=self._transform).transform,
+            transform=spec.transform,
             scale=self.scale,
             reference=controls,
         )
@@ -89,6 +97,8 @@ class Residualizer(TransformSetting, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         table = new_table(self, X)
         values = feature_values(table, find_columns(table, self.features_, "feature"))
+        if self.are_counts_:
+            values = values / depths(values)
         return self.residuals_.apply(values, code_new_covariates(self.residuals_.terms, table))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:

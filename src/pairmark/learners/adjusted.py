@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pairmark.adjust.coding import Coded
+from pairmark.adjust.coding import Coded, main_terms
 from pairmark.adjust.residuals import Residuals, fit_residuals
 from pairmark.arrays import Bools, Floats, Ints, Rows
 from pairmark.cohort.cohort import Cohort, Features
@@ -80,9 +80,14 @@ def _training_rows(fold: Fold) -> Rows:
     return slice(None) if len(fold.train) == len(fold.cohort) else fold.train
 
 
+def _plainly_coded(fold: Fold, names: tuple[str, ...]) -> Coded:
+    covariates = fold.cohort.covariates.select(names)
+    return Coded.fit(main_terms(covariates.take(fold.train), splines=False), covariates, fold.train)
+
+
 def _residualise(fold: Fold, spec: RuleSpec, adjust: Adjustment) -> tuple[Regressions, Floats]:
     rows, names = _training_rows(fold), fold.cohort.covariates.names if adjust == "residual" else ()
-    coded = fold.coded(names) if spec.guards else Coded.fit(fold.cohort.covariates.select(names), rows, splines=False)
+    coded = fold.coded(names) if spec.guards else _plainly_coded(fold, names)
     fitted, residuals = fit_residuals(
         fold.cohort.features.values[rows],
         coded.coding,

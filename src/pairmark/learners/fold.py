@@ -5,8 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pairmark.adjust.coding import Coded
+from pairmark.adjust.coding import Coded, whiten, whitening_of
+from pairmark.adjust.flexibility import flexible_terms
+from pairmark.adjust.terms import Terms
 from pairmark.arrays import Floats, Ints
+from pairmark.cohort.blocks import centre_within
 from pairmark.cohort.cohort import Cohort
 from pairmark.cohort.likelihood import RiskModel
 from pairmark.cohort.outcome import Contrast, Outcome
@@ -33,6 +36,10 @@ class Fold:
     memo: Memo = field(default_factory=Memo)
     """For what a permutation of the outcome leaves as it is."""
     outcome_memo: Memo = field(default_factory=Memo)
+    real_outcome: Outcome | None = None
+    """The outcome before any relabelling, which alone shapes the covariate model."""
+    terms: Terms | None = None
+    """The covariate model, if several folds share one."""
 
     @classmethod
     def whole(cls, cohort: Cohort, workers: Workers, seed: int = 0, scaling: Scaling | None = None) -> "Fold":
@@ -41,7 +48,8 @@ class Fold:
 
     def relabelled(self, outcome: Outcome) -> "Fold":
         """The same rows under another outcome of the whole cohort."""
-        return replace(self, cohort=replace(self.cohort, outcome=outcome), outcome_memo=Memo())
+        real = self.real_outcome or self.cohort.outcome
+        return replace(self, cohort=replace(self.cohort, outcome=outcome), outcome_memo=Memo(), real_outcome=real)
 
     def forget(self) -> None:
         self.memo.clear()
@@ -70,18 +78,27 @@ class Fold:
         return self.cohort.sampling.take(self.train)
 
     def coded(self, covariates: tuple[str, ...]) -> Coded:
-        return self.memo.get(
-            ("coded", covariates), lambda: Coded.fit(self.cohort.covariates.select(covariates), self.train)
-        )
+        def code() -> Coded:
+            outcome = self.real_outcome or self.cohort.outcome
+            terms = self.terms or flexible_terms(self.cohort, covariates, self.train, outcome)
+            return Coded.fit(terms, self.cohort.covariates.select(covariates), self.train)
+
+        return self.memo.get(("coded", covariates), code)
 
     def basis(self, covariates: tuple[str, ...]) -> TrainTest:
-        """Uncorrelated covariate columns of mean 0 and variance 1."""
+        """Uncorrelated covariate columns of variance 1, and of mean 0 within each site or matched set."""
 
-        def whiten() -> TrainTest:
-            coding, matrix = self.coded(covariates)
-            return TrainTest(*(np.ascontiguousarray(coding.basis(matrix[rows]).T) for rows in (self.train, self.test)))
+        def whitened() -> TrainTest:
+            (coding, matrix), blocks = self.coded(covariates), self.cohort.sampling.blocks
+            if blocks is None:
+                sides = [coding.basis(matrix[rows]) for rows in (self.train, self.test)]
+            else:
+                centred = [centre_within(matrix[rows].T, blocks[rows]).T for rows in (self.train, self.test)]
+                whitening = whitening_of(centred[0])
+                sides = [whiten(side, whitening) for side in centred]
+            return TrainTest(*(np.ascontiguousarray(side.T) for side in sides))
 
-        return self.memo.get(("basis", covariates), whiten)
+        return self.memo.get(("basis", covariates), whitened)
 
     def risk_model(self, contrast: Contrast, covariates: tuple[str, ...]) -> RiskModel:
         return self.outcome_memo.get(
@@ -97,7 +114,7 @@ class Fold:
     @property
     def standardised(self) -> Standardised:
         return self.memo.get(
-            "standardised", lambda: standardise(self.cohort.features, self.train, self.test, self.scaling, self.workers)
+            "standardised", lambda: standardise(self.cohort, self.train, self.test, self.scaling, self.workers)
         )
 
     def measured(self, columns: Ints) -> TrainTest:
