@@ -40,7 +40,7 @@ def test_pairs_k_and_calls_equal_the_oracle(seed, samples, features):
     values[1:][random.random((samples - 1, features)) < 0.1] = np.nan
     names, y = [f"g{n}" for n in random.permutation(features)], (np.arange(samples) % 3 == 0).astype(int)
     X = pd.DataFrame(values, columns=names)
-    model = pm.KTSPClassifier().fit(X, y)
+    model = pm.KTSPClassifier(guards=False).fit(X, y)
     pairs = oracle.top_pairs(values, oracle.class_weights(y), 10, names)
     votes = np.array([oracle.votes(values[:, a], values[:, b]) for a, b, _ in pairs]).T
     k = oracle.best_k(votes, y, range(2, 11))

@@ -14,13 +14,13 @@ STORED = Path(__file__).parents[1] / "stored"
 @pytest.fixture
 def saved(tmp_path):
     X, y = pm.datasets.simulate_confounded("floor", 200, 20, planted=1.0)
-    pm.KTSPClassifier(covariates=COVARIATES).fit(X, y).save(tmp_path / "model.json")
+    pm.KTSPClassifier(covariates=COVARIATES, adjust="residual").fit(X, y).save(tmp_path / "model.json")
     return tmp_path / "model.json"
 
 
 @pytest.mark.parametrize("kind", ["floor", "unlogged", "missing"])
 @pytest.mark.parametrize(
-    "settings", [{}, {"adjust": "weight"}, {"adjust": "center"}, {"scale": True}, {"guards": False}]
+    "settings", [{"adjust": "weight"}, {"adjust": "center"}, {"adjust": "residual"}, {"scale": True}, {"guards": False}]
 )
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_reloaded_model_gives_the_same_bits_alone_and_in_a_batch(tmp_path, kind, settings, classes):
@@ -40,7 +40,7 @@ def test_the_file_holds_only_the_chosen_features(saved):
     content = json.loads(saved.read_text())
     used = {pair[side] for pair in content["rules"][0]["pairs"] for side in ("higher", "lower")}
     assert set(content["residuals"]["features"]) == used
-    assert content["format_version"] == 1
+    assert content["format_version"] == 2
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_the_file_holds_only_the_chosen_features(saved):
     [
         (lambda text: text[:300], "damaged"),
         (lambda text: "[]", "damaged"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "Upgrade pairmark"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "Upgrade pairmark"),
         (lambda text: text.replace('"higher": "f', '"higher": "g', 1), "different features"),
         (lambda text: text.replace('"coefficients": [', '"coefficients": [1.0,', 1), "do not match the covariates"),
         (lambda text: text.replace('"coefficients": [', '"coefficients": [NaN,', 1), "damaged"),

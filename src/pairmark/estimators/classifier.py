@@ -108,7 +108,9 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         samples = read_new_samples(self.model_, new_table(self, X))
         if samples.absent:
-            warnings.warn(f"X lacks {examples(samples.absent)}, so those pairs abstain.", stacklevel=3)
+            warnings.warn(
+                f"X lacks {examples(samples.absent)}, or has only zeros there, so those pairs abstain.", stacklevel=3
+            )
         return samples.compared
 
     def votes(self, X: ArrayLike) -> Ints:
@@ -162,7 +164,7 @@ def _checked_labels(y: ArrayLike | None) -> ArrayLike:
 def as_classifier(model: PairModel) -> KTSPClassifier:
     """A fitted estimator around an existing model."""
     settings = {name: getattr(model.spec, name) for name in KTSPClassifier().get_params()}
-    settings |= {name: list(settings[name]) or None for name in ("k", "covariates", "categorical")}
+    settings |= {name: list(value) or None for name, value in settings.items() if isinstance(value, tuple)}
     return KTSPClassifier(**settings)._adopt(model)
 
 

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from pairmark.adjust.profile import profile_features
+from pairmark.adjust.residuals import usable_values
 from pairmark.arrays import Floats, Ints
 from pairmark.cohort.binary import Binary
-from pairmark.cohort.cohort import Cohort
+from pairmark.cohort.cohort import Cohort, Features
 from pairmark.cohort.outcome import Outcome
 from pairmark.errors import InputError
 from pairmark.io import read_pairs
@@ -21,6 +23,9 @@ from pairmark.rules.model import PairModel
 from pairmark.rules.new_samples import training_ranges
 from pairmark.specs.analyses import FitSpec
 from pairmark.specs.parts import Adjustment, RuleSpec
+
+_MOST_BLANKED = 0.2
+_FEATURES_JUDGED = 200
 
 
 class NothingToCompareError(InputError):
@@ -36,8 +41,24 @@ class FinalRule:
     left_out: tuple[LeftOut, ...]
 
 
-def default_adjustment(cohort: Cohort) -> Adjustment:
-    return cohort.outcome.default_adjustment if cohort.covariates else "none"
+def default_adjustment(cohort: Cohort, spec: RuleSpec) -> Adjustment:
+    """Chosen without a look at the outcome's values. Residuals cannot see counts, or detected-or-not."""
+    if cohort.sampling.sites is not None:
+        return "weight"
+    if not cohort.covariates:
+        return "none"
+    if spec.guards and (cohort.features.are_counts or _share_blanked(cohort.features) > _MOST_BLANKED):
+        return "weight"
+    return cohort.outcome.default_adjustment
+
+
+def _share_blanked(features: Features) -> float:
+    """Of the values of features that vary, the share that residuals would treat as missing."""
+    columns = features.in_order[:: -(-len(features) // _FEATURES_JUDGED)]
+    values = np.ascontiguousarray(features.values[:, columns], dtype=np.float64)
+    measured = ~np.isnan(values) & (np.fmin.reduce(values, axis=0) < np.fmax.reduce(values, axis=0))
+    blanked = np.isnan(usable_values(values, profile_features(values).shared, None))
+    return float((blanked & measured).sum() / max(measured.sum(), 1))
 
 
 def pair_rules(cohort: Cohort, spec: RuleSpec, adjust: Adjustment | None, copies: int = 1) -> PairRules:
@@ -45,7 +66,7 @@ def pair_rules(cohort: Cohort, spec: RuleSpec, adjust: Adjustment | None, copies
     features = cohort.features
     if len(features) < 2:
         raise InputError(f"A pair needs two features, but the data has {len(features)} feature(s).")
-    adjust = adjust or default_adjustment(cohort)
+    adjust = adjust or default_adjustment(cohort, spec)
     if adjust == "residual" and not cohort.covariates:
         raise InputError('Adjusting by residuals needs covariates. Name some, or use "center" or "none".')
     if spec.controls_only and type(cohort.outcome) is not Binary:
@@ -85,6 +106,10 @@ def fit_final_rule(rules: PairRules, whole: Fold) -> FinalRule:
         rules=described,
         spec=_as_fitted(rules, cohort),
         candidates=None if rules.candidates is None else len(rules.candidates),
+        counted_features=len(cohort.features) if cohort.features.are_counts and model.residuals else None,
+        detected=np.min(
+            [(raw[whole.outcome.codes == code] != 0).mean(axis=0) for code in np.unique(whole.outcome.codes)], axis=0
+        ),
         ranges=None if model.residuals is None else training_ranges(raw, model.residuals),
     )
     return FinalRule(model, fitted.columns, compared, _unusable(rules, whole))
@@ -103,13 +128,17 @@ def _require_pairs(model: PairModel, adjust: Adjustment) -> None:
 
 
 def _evidence(votes: Ints, weights: Ints, outcome: Outcome) -> dict[str, Floats]:
-    """The scores, and how often each ordering holds in each class, with ties and gaps counting half."""
+    plain = replace(outcome, blocks=None).plain_weights()
+    scores = {"score": np.abs(pair_scores(votes, weights)), "unweighted_score": np.abs(pair_scores(votes, plain))}
+    return scores | order_shares(votes, outcome)
+
+
+def order_shares(votes: Ints, outcome: Outcome) -> dict[str, Floats]:
+    """How often each ordering holds in each class, with ties and gaps counting half, and how often its pair votes."""
     in_cases, in_controls = (
         0.5 + votes[outcome.codes == code].sum(axis=0) / (2 * max(outcome.counts[code], 1)) for code in (1, 0)
     )
     return {
-        "score": np.abs(pair_scores(votes, weights)),
-        "unweighted_score": np.abs(pair_scores(votes, outcome.plain_weights())),
         "holds_in_cases": in_cases,
         "holds_in_controls": in_controls,
         "voting": (votes[outcome.codes >= 0] != 0).mean(axis=0),
@@ -125,7 +154,7 @@ def _as_fitted(rules: PairRules, cohort: Cohort) -> FitSpec:
     covariates = cohort.covariates
     categorical = [name for name, levels in zip(covariates.names, covariates.levels) if levels]
     spec = rules.spec.part(FitSpec, adjust=rules.adjust, covariates=covariates.names, categorical=categorical)
-    return replace(spec, k=rules.spec.k_choices, candidates=None, n_jobs=None, progress=None, cancel=None)
+    return replace(spec, candidates=None, n_jobs=None, progress=None, cancel=None)
 
 
 def _unusable(rules: PairRules, whole: Fold) -> tuple[LeftOut, ...]:

@@ -29,11 +29,15 @@ class PairModel:
     candidates: int | None = None
     ranges: Floats | None = None
     """Features x the 1st, 50th and 99th percentile in training, for recognising another scale."""
+    counted_features: int | None = None
+    """If the residuals are of counts per million, the number of features in a sample's total."""
+    detected: Floats | None = None
+    """Each feature's share of training values that were not zero, in the class where that was lowest."""
 
     @property
     def covariates(self) -> list[str]:
         """The covariates that a new sample needs."""
-        return [term.name for term in self.residuals.terms] if self.residuals else []
+        return self.residuals.terms.names if self.residuals else []
 
     @property
     def labels(self) -> tuple[object, ...]:

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from pairmark._version import __version__
-from pairmark.adjust.coding import Category, Numeric, Term
 from pairmark.adjust.residuals import Residuals
+from pairmark.adjust.terms import Category, Factor, Numeric, Shape, Terms
 from pairmark.cohort.outcome import Contrast
 from pairmark.errors import InputError
 from pairmark.files import write_atomically
@@ -19,7 +19,8 @@ from pairmark.rules.vote import Vote
 from pairmark.specs.analyses import FitSpec
 from pairmark.specs.parts import MOST_PAIRS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 added fields. Those of version 1 mean what they did, and the rest have defaults."""
 _SETTINGS = (
     "k",
     "adjust",
@@ -73,6 +74,12 @@ class _Category(_Record):
     levels: Annotated[tuple[str, ...], Field(min_length=1)]
 
 
+class _Factor(_Record):
+    covariate: Annotated[int, Field(ge=0)]
+    shape: Shape
+    at: float
+
+
 class _Regression(_Record):
     intercept: float
     coefficients: list[float]
@@ -85,23 +92,38 @@ class _Regression(_Record):
 class _Residuals(_Record):
     log_offset: Annotated[float, Field(ge=0)] | None
     covariates: list[Annotated[_Numeric | _Category, Field(discriminator="kind")]]
+    products: list[Annotated[list[_Factor], Field(min_length=1)]] = []
+    counted_features: Annotated[int, Field(ge=1)] | None = None
     features: dict[str, _Regression]
 
-    def terms(self) -> tuple[Term, ...]:
-        return tuple(
+    def terms(self) -> Terms:
+        covariates = tuple(
             (Numeric if term.kind == "numeric" else Category)(**term.model_dump(exclude={"kind"}))
             for term in self.covariates
         )
+        return Terms(
+            covariates, tuple(tuple(Factor(**vars(factor)) for factor in product) for product in self.products)
+        )
+
+    @model_validator(mode="after")
+    def _factors_exist(self) -> Self:
+        for factor in (factor for product in self.products for factor in product):
+            term = self.covariates[factor.covariate] if factor.covariate < len(self.covariates) else None
+            is_level = isinstance(term, _Category) and factor.at in range(len(term.levels))
+            if not (is_level if factor.shape == "level" else isinstance(term, _Numeric)):
+                raise ValueError("a product names a covariate or a level that is not there")
+        return self
 
 
 class _ModelFile(_Record):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     pairmark_version: str
     outcome: Literal["classes", "survival"]
     classes: Annotated[list[Label], Field(min_length=2)]
     class_sizes: list[Annotated[int, Field(ge=0)]]
     settings: dict[str, JsonValue]
     rules: Annotated[list[_Rule], Field(min_length=1)]
+    detected: dict[str, Share] | None = None
     residuals: _Residuals | None
 
     def feature_names(self) -> list[str]:
@@ -121,10 +143,12 @@ class _ModelFile(_Record):
         for rule in self.rules:
             if len({name for pair in rule.pairs for name in (pair.higher, pair.lower)}) != 2 * len(rule.pairs):
                 raise ValueError("a rule uses a feature twice")
+        if self.detected is not None and set(self.detected) != set(self.feature_names()):
+            raise ValueError("the pairs and the shares detected name different features")
         if (self.settings.get("adjust") in ("center", "residual")) != (self.residuals is not None):
             raise ValueError("the adjustment and the stored residuals do not agree")
         if self.residuals is not None:
-            width = sum(term.width for term in self.residuals.terms())
+            width = self.residuals.terms().width
             if set(self.residuals.features) != set(self.feature_names()):
                 raise ValueError("the pairs and the regressions name different features")
             if any(len(fit.coefficients) != width for fit in self.residuals.features.values()):
@@ -155,13 +179,14 @@ def model_json(model: PairModel) -> bytes:
         for rule in model.rules
     ]
     record = _ModelFile(
-        format_version=1,
+        format_version=2,
         pairmark_version=__version__,
         outcome="survival" if model.is_survival else "classes",
         classes=labels,
         class_sizes=list(model.class_sizes),
         settings=json.loads(json.dumps(model_settings(model))),
         rules=rules,
+        detected=None if model.detected is None else dict(zip(model.features, model.detected.tolist())),
         residuals=_residuals_record(model),
     )
     return (record.model_dump_json(indent=2) + "\n").encode()
@@ -208,8 +233,10 @@ def _residuals_record(model: PairModel) -> _Residuals | None:
             _Numeric(kind="numeric", **vars(term))
             if isinstance(term, Numeric)
             else _Category(kind="category", **vars(term))
-            for term in fits.terms
+            for term in fits.terms.covariates
         ],
+        products=[[_Factor(**factor._asdict()) for factor in product] for product in fits.terms.products],
+        counted_features=model.counted_features,
         features={
             name: _Regression(
                 intercept=float(fits.intercepts[place]),
@@ -263,4 +290,6 @@ def _from_record(record: _ModelFile) -> PairModel:
         FitSpec.of({name: record.settings[name] for name in _SETTINGS if name in record.settings}, "load_model"),
         candidates if isinstance(candidates := record.settings.get("candidates"), int) else None,
         ranges,
+        record.residuals.counted_features if record.residuals else None,
+        None if record.detected is None else np.array([record.detected[name] for name in features]),
     )

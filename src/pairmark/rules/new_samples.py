@@ -1,15 +1,17 @@
 """Reading a model's features and covariates out of new data, and refusing data it cannot score."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pairmark.adjust.coding import Category, Numeric, Term, code_covariates, refuse_unseen_levels
 from pairmark.adjust.residuals import Residuals, usable_values
-from pairmark.arrays import Floats
+from pairmark.adjust.terms import Category, Numeric, Terms
+from pairmark.arrays import Bools, Floats
+from pairmark.cohort.counts import depths
 from pairmark.cohort.covariates import as_covariates
-from pairmark.cohort.table import feature_values
+from pairmark.cohort.table import feature_values, without_columns
 from pairmark.errors import InputError
 from pairmark.names import examples, match_names
 from pairmark.rules.model import PairModel
@@ -33,16 +35,14 @@ def read_new_samples(model: PairModel, table: pd.DataFrame) -> NewSamples:
     """Match columns by name. A pair with an absent feature abstains; losing most pairs is an error."""
     found = match_names(model.features, table.columns)
     present = np.array([name in found for name in model.features])
-    absent = [name for name in model.features if name not in found]
-    for rule in model.rules:
-        lost = int((~(present[rule.higher] & present[rule.lower])).sum())
-        if 2 * lost > len(rule):
-            raise InputError(
-                f"{lost} of the rule's {len(rule)} pairs cannot vote, because the data has no feature named "
-                f"{examples(absent)}. Its own names look like {examples(table.columns, 3)}."
-            )
     values = np.full((len(table), len(model.features)), np.nan)
     values[:, present] = feature_values(table, list(found.values()))
+    zero_filled = _zero_filled(model, values)
+    values[:, zero_filled] = np.nan
+    _require_most_pairs(model, present, zero_filled, table.columns)
+    absent = [name for name, lost in zip(model.features, ~present | zero_filled) if lost]
+    if model.counted_features is not None:
+        values /= _depths(model.spec.covariates, model.counted_features, table)
     if model.residuals is None:
         return NewSamples(values, absent)
     matrix = code_new_covariates(model.residuals.terms, table)
@@ -51,19 +51,62 @@ def read_new_samples(model: PairModel, table: pd.DataFrame) -> NewSamples:
     return NewSamples(model.residuals.apply(values, matrix), absent)
 
 
-def code_new_covariates(terms: tuple[Term, ...], table: pd.DataFrame) -> Floats:
+def _zero_filled(model: PairModel, values: Floats) -> Bools:
+    """Features that are 0 throughout, as when tables were merged, where training makes that implausible."""
+    detected = model.detected
+    if detected is None:
+        # A feature is not 0 at least as often as it reads higher than its partner.
+        detected = np.zeros(len(model.features))
+        for rule in model.rules:
+            shares = np.array([rule.evidence["holds_in_cases"], rule.evidence["holds_in_controls"]])
+            for places, wins in ((rule.higher, shares), (rule.lower, 1 - shares)):
+                detected[places] = np.maximum(detected[places], wins.min(axis=0) - (1 - rule.evidence["voting"]) / 2)
+    zeros = (values == 0).sum(axis=0)
+    all_zero = (zeros > 0) & (zeros == (~np.isnan(values)).sum(axis=0))
+    # However seldom training saw a zero, a few samples may have one by nature.
+    return np.asarray(all_zero & ((1 - np.minimum(detected, 0.7)) ** zeros < 0.01))
+
+
+def _require_most_pairs(model: PairModel, present: Bools, zero_filled: Bools, columns: pd.Index) -> None:
+    names, usable = np.array(model.features, dtype=object), present & ~zero_filled
+    for rule in model.rules:
+        lost = int((~(usable[rule.higher] & usable[rule.lower])).sum())
+        if 2 * lost <= len(rule):
+            continue
+        message = f"{lost} of the rule's {len(rule)} pairs cannot vote."
+        if not present.all():
+            message += f" The data has no feature named {examples(names[~present])}."
+            message += f" Its own names look like {examples(columns, 3)}."
+        if zero_filled.any():
+            message += (
+                f" Zero in every sample, unlike in training, and so counted as absent: {examples(names[zero_filled])}."
+            )
+        raise InputError(message)
+
+
+def _depths(covariates: Sequence[object], expected: int, table: pd.DataFrame) -> Floats:
+    counts = without_columns(table, match_names(covariates, table.columns).values()).select_dtypes("number")
+    if not 0.9 * expected <= counts.shape[1] <= 1.1 * expected:
+        raise InputError(
+            f"The model compares counts per million of a sample's total over {expected:,} features, and the data has "
+            f"{counts.shape[1]:,}. Give the whole table of counts, or train with the adjustment 'weight'."
+        )
+    return depths(counts.to_numpy(float))
+
+
+def code_new_covariates(terms: Terms, table: pd.DataFrame) -> Floats:
     """Coded covariates, with NaN for a sample that lacks one."""
-    found = match_names([term.name for term in terms], table.columns)
-    if lacking := [term.name for term in terms if term.name not in found]:
+    found = match_names(terms.names, table.columns)
+    if lacking := [term.name for term in terms.covariates if term.name not in found]:
         raise InputError(
             f"The model is adjusted for the covariate {examples(lacking)}, which the data lacks. "
             "Add it, for example in a samples file."
         )
-    categorical = [found[term.name] for term in terms if isinstance(term, Category)]
+    categorical = [found[term.name] for term in terms.covariates if isinstance(term, Category)]
     covariates = as_covariates(table, list(found.values()), categorical)
-    refuse_unseen_levels(terms, covariates)
-    coded = code_covariates(terms, covariates)
-    for term, values in zip(terms, covariates.values.T):
+    terms.refuse_unseen_levels(covariates)
+    coded = terms.columns(covariates)
+    for term, values in zip(terms.covariates, covariates.values.T):
         if isinstance(term, Numeric) and len(known := values[~np.isnan(values)]):
             limit = 8 if len(known) >= _COHORT_SIZE else 30
             if abs(np.median(known) - term.mean) > limit * term.scale:

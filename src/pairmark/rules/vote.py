@@ -10,6 +10,9 @@ from pairmark.arrays import Floats, Ints
 from pairmark.rules.rule import Rule, Training
 from pairmark.specs.parts import RuleSpec
 
+_SHARE_OF_BEST = 0.6
+"""Tau takes about ten pairs even from noise, which would outvote one strong pair."""
+
 
 @dataclass(frozen=True)
 class Vote(Rule):
@@ -17,6 +20,8 @@ class Vote(Rule):
     def learn(cls, training: Training, spec: RuleSpec) -> Self:
         pairs = training.scan(training.weights, max(spec.k_choices))
         k = (pairs.higher != pairs.lower).sum(axis=1)
+        if spec.k == "auto" and spec.guards:
+            k = np.minimum(k, (pairs.scores >= _SHARE_OF_BEST * pairs.scores[:, :1]).sum(axis=1))
         if min(spec.k_choices) < k.max():
             totals = np.cumsum(pairs.votes, axis=1, dtype=float).reshape(-1, len(training.weights))
             merits = training.outcome.separation(totals, training.weights, training.basis, training.risks)

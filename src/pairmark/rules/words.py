@@ -35,6 +35,9 @@ def requirement(model: PairModel) -> str:
     """What a new sample needs."""
     if model.residuals is None:
         return "A new sample needs only these features, under any scaling that keeps their order within it."
+    if model.counted_features:
+        covariates = f", and {examples(model.covariates, 12)}" if model.covariates else ""
+        return f"A new sample needs the counts of all {model.counted_features:,} features, for its depth{covariates}."
     if not model.covariates:
         return "A new sample must be measured on the same scale as these were."
     return (
