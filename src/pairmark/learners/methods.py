@@ -136,10 +136,16 @@ class Flaml:
 
     def prepare(self, predictors: Predictors) -> Fit:
         automl = import_extra("flaml.automl.automl", "flaml", "The flaml learner")
+        from sklearn.model_selection import PredefinedSplit
 
         def fit(rows: Ints, outcome: Outcome) -> Fitted:
             search = automl.AutoML()
-            groups = predictors.sampling.take(rows).subjects
+            folds = int(np.clip(outcome.rarest, 2, 3))
+            parts = (
+                predictors.sampling.take(rows)
+                .stratify(outcome.strata, generator(predictors.seed, "flaml folds"), folds)
+                .parts
+            )
             # FLAML seeds and draws from NumPy's global generator, which is the user's, and shared by threads.
             with _FLAML_TURN:
                 state = np.random.get_state()  # noqa: NPY002
@@ -155,9 +161,9 @@ class Flaml:
                         max_iter=None if self.seconds else self.trials,
                         time_budget=self.seconds or -1,
                         eval_method="cv",
-                        n_splits=int(np.clip(outcome.counts.min(), 2, 3)),
-                        split_type="stratified" if groups is None else "group",
-                        groups=groups,
+                        split_type=PredefinedSplit(parts),
+                        # Otherwise it copies a small class before it splits, which rewards memorising.
+                        auto_augment=False,
                         sample=False,
                         seed=predictors.seed % 2**32,
                         n_jobs=1,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pairmark.arrays import Floats, Ints
+from pairmark.cohort.blocks import centre_within
 from pairmark.learners.fold import Fold
 from pairmark.learners.protocol import Panels
 from pairmark.learners.scaling import gather
@@ -33,6 +34,12 @@ class Moments:
     shared: bool
 
     @property
+    def features(self) -> Floats:
+        """The training rows, centred within any sites or sets so that differences between those teach nothing."""
+        features, blocks = self.fold.standardised.train, self.fold.outcome.blocks
+        return features if blocks is None else self.fold.memo.get("within", lambda: centre_within(features, blocks))
+
+    @property
     def unexplained(self) -> Unexplained:
         return self.fold.outcome_memo.get(("unexplained", self.covariates), self._unexplained)
 
@@ -48,7 +55,7 @@ class Moments:
     @property
     def slopes(self) -> Floats:
         """Features x basis columns: each feature's regression on the covariates."""
-        features, basis = self.fold.standardised.train, self.fold.basis(self.covariates).train
+        features, basis = self.features, self.fold.basis(self.covariates).train
         return np.asarray(
             self.fold.memo.get(
                 ("slopes", self.covariates), lambda: features @ (basis.T / basis.shape[1]).astype(features.dtype)
@@ -60,7 +67,7 @@ class Moments:
         """Features x targets: each feature's product with each unexplained target."""
 
         def multiply() -> Floats:
-            features, residuals = self.fold.standardised.train, self.unexplained.residuals
+            features, residuals = self.features, self.unexplained.residuals
             blocks = self.fold.workers.map(lambda span: features[span] @ residuals.T, spans(len(features), _BLOCK))
             return np.concatenate(blocks)
 
@@ -70,11 +77,11 @@ class Moments:
         """Panels x features x targets."""
         if self.shared:
             return self.all_products[panels.columns, panels.targets]
-        return gather(self.fold.standardised.train, panels.columns) @ self.unexplained.residuals[panels.targets].T
+        return gather(self.features, panels.columns) @ self.unexplained.residuals[panels.targets].T
 
     def strongest(self, pool: Ints, size: int, per_set: int) -> Ints:
         """For each set of `per_set` targets, the features of the pool most correlated beyond the covariates."""
-        features = self.fold.standardised.train
+        features = self.features
         totals = self.fold.memo.get("variances", lambda: np.einsum("fs,fs->f", features, features) / features.shape[1])
         spare = np.maximum(totals - (self.slopes**2).sum(axis=1), 1e-6)[pool, None]
         strength = self.all_products[pool] ** 2 / spare / self.unexplained.squares
@@ -83,7 +90,7 @@ class Moments:
 
     def spectrum(self, panels: Panels) -> tuple[Floats, Floats]:
         """The eigenvalues and eigenvectors (panels x features x axes) of each panel's Gram matrix."""
-        features, slopes = self.fold.standardised.train, self.slopes[panels.columns]
+        features, slopes = self.features, self.slopes[panels.columns]
         samples = features.shape[1]
         if panels.size > samples:
             # The samples' Gram matrix is the smaller one, and has the same non-zero eigenvalues.
@@ -103,7 +110,7 @@ class Moments:
         return np.maximum(values, 0).astype(float), axes
 
     def _gram(self) -> Floats:
-        features = self.fold.standardised.train
+        features = self.features
         gram = np.empty((len(features), len(features)), features.dtype)
 
         def fill(block: tuple[slice, slice]) -> None:

@@ -65,12 +65,16 @@ class OneByOne(FoldByFold):
         return self.method.name
 
     def score(self, fold: Fold, panels: Panels, training: bool) -> Scores:
-        (columns,), outcome = panels.columns, fold.outcome.select(panels.targets)
-        values = self._values(fold, columns, panels.covariates)
+        # These methods draw rows and columns at random, so they get both in order of name.
+        columns, order = panels.columns[0], fold.sampling.in_order(np.arange(len(fold.train)))
+        if panels.size == len(fold.cohort.features):
+            columns = fold.cohort.features.in_order
+        outcome, restored = fold.outcome.select(panels.targets).take(order), np.argsort(order)
+        values = self._values(fold, columns, panels.covariates, order)
         covariates = values.train.shape[1] - len(columns)
         # Only a fit to all the features can have the threads to itself.
         workers = fold.workers if len(columns) == len(fold.cohort.features) else fold.workers.serial()
-        fit = self.method.prepare(Predictors(values.train, covariates, fold.sampling, fold.seed, workers))
+        fit = self.method.prepare(Predictors(values.train, covariates, fold.sampling.take(order), fold.seed, workers))
         test, train, out_of_bag, importances = [], [], [], []
         for part in (
             outcome.separate() if self.method.takes_several_classes else map(outcome.target, range(outcome.targets))
@@ -83,22 +87,24 @@ class OneByOne(FoldByFold):
                 importances.append(fitted.importances[covariates:])
             if training:
                 train.append(fitted.predict(values.train))
-            # A sample that is out of the bag may still have its subject's other samples in it.
-            if training and fitted.out_of_bag is not None and fold.cohort.sampling.subjects is None:
+            # A sample that is out of the bag may still have its subject's or set's others in it.
+            if training and fitted.out_of_bag is not None and not fold.cohort.sampling.has_related:
                 out_of_bag.append(fitted.out_of_bag())
         return Scores(
             np.vstack(test)[None],
-            np.vstack(train)[None] if train else None,
-            np.vstack(out_of_bag)[None] if out_of_bag else None,
-            importances=np.max(importances, axis=0) if importances else None,
+            np.vstack(train)[None, :, restored] if train else None,
+            np.vstack(out_of_bag)[None, :, restored] if out_of_bag else None,
+            importances=np.max(importances, axis=0)[np.argsort(columns)] if importances else None,
         )
 
-    def _values(self, fold: Fold, columns: Ints, covariates: tuple[str, ...]) -> TrainTest:
+    def _values(self, fold: Fold, columns: Ints, covariates: tuple[str, ...], order: Ints) -> TrainTest:
         """Samples x (covariates, then features)."""
         basis, precision = fold.basis(covariates), fold.cohort.features.precision
         features = fold.measured(columns) if self.method.takes_raw_values else fold.standardised.take(columns)
-        sides = ((basis.train, features.train), (basis.test, features.test))
-        return TrainTest(*(np.concatenate(side, dtype=precision).T for side in sides))
+        train = np.concatenate([basis.train, features.train], dtype=precision)
+        if (np.diff(order) < 0).any():
+            train = train.take(order, axis=1)
+        return TrainTest(train.T, np.concatenate([basis.test, features.test], dtype=precision).T)
 
 
 def _no_model(targets: int) -> Fitted:

@@ -33,20 +33,34 @@ def fit_beside_covariates(
     return maximise(outcome.take(rows).likelihood(), designs[:, :, rows], ridge, start, tolerance)
 
 
+def never_backwards(fold: Fold, covariates: tuple[str, ...], contrast: Contrast, coefficients: Floats) -> Floats:
+    """Where the one added score got a negative coefficient, the covariates' own model instead."""
+    alone = np.pad(fold.risk_model(contrast, covariates).coefficients, ((0, 0), (0, 1)))
+    return np.where(coefficients[:, -1:] < 0, alone, coefficients)
+
+
 def _beside(basis: Floats, added: Floats) -> Floats:
     return np.concatenate([np.broadcast_to(basis, (len(added), *basis.shape)), added], axis=1)
 
 
 def _regress(
-    fold: Fold, panels: Panels, training: bool, added: TrainTest, penalties: Floats | float, degrees: Floats | float
+    fold: Fold,
+    panels: Panels,
+    training: bool,
+    added: TrainTest,
+    penalties: Floats | float,
+    degrees: Floats | float,
+    directed: bool = False,
 ) -> Scores:
     """`penalties`, and the `degrees` of freedom that they leave the added columns, are panels x targets."""
     basis, contrasts = fold.basis(panels.covariates), fold.outcome.contrasts()[panels.targets]
     by_target = np.broadcast_to(penalties, (len(panels), len(contrasts))).T
-    coefficients = np.stack(
-        [fit_beside_covariates(fold, panels.covariates, c, added.train, p, 1e-3) for c, p in zip(contrasts, by_target)],
-        axis=1,
-    )
+    fits = [
+        fit_beside_covariates(fold, panels.covariates, c, added.train, p, 1e-3) for c, p in zip(contrasts, by_target)
+    ]
+    if directed:
+        fits = [never_backwards(fold, panels.covariates, contrast, fit) for contrast, fit in zip(contrasts, fits)]
+    coefficients = np.stack(fits, axis=1)
     test = coefficients[:, :, :1] + coefficients[:, :, 1:] @ _beside(basis.test, added.test)
     if not training:
         keep_ties(test)
@@ -88,9 +102,10 @@ class PenalisedRegression(FoldByFold):
 
 @dataclass(frozen=True)
 class Signature(FoldByFold):
-    """A panel scored by a fixed formula. Only the score's sign and slope are learned, for random sets too."""
+    """A panel scored by a fixed formula. Stated signs and weights are kept, and only pc1 learns its direction."""
 
     name: Formula
+    several_classes: bool = False
 
     def score(self, fold: Fold, panels: Panels, training: bool) -> Scores:
         if not panels.size:
@@ -99,7 +114,18 @@ class Signature(FoldByFold):
         loadings = self._loadings(fold, panels, features.train)[:, None, :]
         train, test = loadings @ features.train, loadings @ features.test
         spread = np.maximum(train.std(axis=2, keepdims=True), 1e-300)
-        return _regress(fold, panels, training, TrainTest(train / spread, test / spread), LIGHT_PENALTY, 1.0)
+        added, directed = TrainTest(train / spread, test / spread), self.is_directed
+        if panels.covariates or not directed:
+            return _regress(fold, panels, training, added, LIGHT_PENALTY, 1.0, directed)
+        # Permuted outcomes all get the same scores.
+        added = TrainTest(*(np.repeat(side, fold.outcome.targets, axis=1) for side in (added.train, added.test)))
+        keep_ties(added.test, added.train)
+        return Scores(added.test, added.train, added.train) if training else Scores(added.test)
+
+    @property
+    def is_directed(self) -> bool:
+        """Among several classes, a direction would not say towards which."""
+        return self.name != "pc1" and not self.several_classes
 
     def _loadings(self, fold: Fold, panels: Panels, train: Floats) -> Floats:
         if self.name == "pc1":

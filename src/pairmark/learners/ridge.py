@@ -58,7 +58,9 @@ def ridge_path(moments: Moments, panels: Panels) -> RidgePath:
     ratios = eigenvalues[:, :, None] / penalties
     explained = projections**2 @ (1 / (penalties * (1 + ratios))).astype(axes.dtype)
     left = np.maximum(1 - explained * shares / unexplained.squares[targets, None], 1e-9)
-    degrees = unexplained.at_risk[targets, None] - unexplained.coefficients.shape[1] - 1
+    blocks = moments.fold.outcome.blocks
+    intercepts = 1 if blocks is None else len(np.unique(blocks))
+    degrees = unexplained.at_risk[targets, None] - unexplained.coefficients.shape[1] - intercepts
     deviance = degrees * np.log(left) + np.log1p(ratios).sum(axis=1)[:, None, :]
     # The floor keeps single precision clear of subnormal numbers, which are very slow.
     support = np.exp(np.maximum((deviance.min(axis=2, keepdims=True) - deviance) / 2, -40))

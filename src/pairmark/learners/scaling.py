@@ -7,7 +7,7 @@ import numpy as np
 from pairmark.adjust.profile import profile_features
 from pairmark.adjust.residuals import log_offset_for
 from pairmark.arrays import Floats, Ints
-from pairmark.cohort.cohort import Features
+from pairmark.cohort.cohort import Cohort, Features
 from pairmark.jit import summing_kernel
 from pairmark.parallel import Workers, spans
 from pairmark.specs.parts import Transform
@@ -62,10 +62,10 @@ def memory_needed(features: Features, threads: int) -> float:
     return float(values.nbytes + copies * values.size * np.dtype(features.precision).itemsize + eigenproblems)
 
 
-def standardise(features: Features, train: Ints, test: Ints, scaling: Scaling, workers: Workers) -> Standardised:
-    values, log_offset = features.values, None
+def standardise(cohort: Cohort, train: Ints, test: Ints, scaling: Scaling, workers: Workers) -> Standardised:
+    features, values, log_offset = cohort.features, cohort.features.values, None
     if scaling.transform != "none":
-        rows = train[:: -(-len(train) // _ROWS_TO_JUDGE_SKEW)]
+        rows = cohort.sampling.in_order(train)[:: -(-len(train) // _ROWS_TO_JUDGE_SKEW)]
         profile = profile_features(np.ascontiguousarray(values[rows], dtype=np.float64))
         log_offset = log_offset_for(profile, scaling.transform)
     scaled_train, scaled_test = (np.empty((len(features), len(rows)), features.precision) for rows in (train, test))
@@ -91,9 +91,9 @@ def _nuisance(sides: TrainTest, scaling: Scaling) -> TrainTest:
         medians = [np.median(side[scaling.metagene], axis=0)[None] for side in (sides.train, sides.test)]
         parts.append([median - medians[0].mean() for median in medians])
     if scaling.components:
-        from sklearn.utils.extmath import randomized_svd
+        from scipy.sparse.linalg import svds
 
-        loadings = randomized_svd(sides.train, scaling.components, n_iter=15, random_state=0)[0].T
+        loadings = svds(sides.train, scaling.components, v0=np.cos(np.arange(min(sides.train.shape))))[0].T
         parts.append([loadings @ sides.train, loadings @ sides.test])
     return TrainTest(*(np.concatenate(side) for side in zip(*parts)))
 

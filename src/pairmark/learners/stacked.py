@@ -7,7 +7,7 @@ import numpy as np
 from pairmark.cohort.likelihood import LIGHT_PENALTY
 from pairmark.learners.fold import Fold
 from pairmark.learners.protocol import Panels, Scorer, Scores, Wrapper, out_of_fold
-from pairmark.learners.regression import fit_beside_covariates
+from pairmark.learners.regression import fit_beside_covariates, never_backwards
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,8 @@ class Stacked(Wrapper):
     """A logistic or Cox model of the covariates and the learner's score.
 
     A learner fits its own training rows too well to show its worth, so the score's coefficient is learned from a
-    cross-validation among them. With no covariates the score is left as it is, unless it is to be `calibrated`.
+    cross-validation among them, and is never negative.
+    With no covariates the score is left as it is, unless it is to be `calibrated`.
     """
 
     calibrated: bool = False
@@ -28,13 +29,13 @@ class Stacked(Wrapper):
         if not panels.covariates and not self.calibrated:
             return scores
         basis, unseen = fold.basis(panels.covariates), out_of_fold(scorer, fold, alone)
-        coefficients = np.stack(
-            [
-                fit_beside_covariates(fold, panels.covariates, contrast, unseen[:, [n]], LIGHT_PENALTY, tolerance=1e-7)
-                for n, contrast in enumerate(fold.outcome.contrasts()[panels.targets])
-            ],
-            axis=1,
-        )
+        fits = []
+        for n, contrast in enumerate(fold.outcome.contrasts()[panels.targets]):
+            fit = fit_beside_covariates(
+                fold, panels.covariates, contrast, unseen[:, [n]], LIGHT_PENALTY, tolerance=1e-7
+            )
+            fits.append(never_backwards(fold, panels.covariates, contrast, fit))
+        coefficients = np.stack(fits, axis=1)
         intercepts, on_basis, slopes = coefficients[..., :1], coefficients[..., 1:-1], coefficients[..., -1:]
         # Not BLAS, whose rounding depends on a row's position: equal samples must get equal scores.
         test = intercepts + np.einsum("ptc,cs->pts", on_basis, basis.test) + slopes * scores.test
