@@ -106,6 +106,6 @@ def test_q_values_pass_over_undefined_p_values():
 @pytest.mark.parametrize("least", [0, 39, 199])
 def test_a_sequential_p_value_is_valid_wherever_it_stops(least):
     values = np.random.default_rng(0).random((4000, 200))
-    p_values = np.array([NullTest(row[0], row[1:], least).p_value for row in values])
+    p_values = np.array([NullTest(row[:, None], least).p_value for row in values])
     for level in (0.01, 0.05, 0.25):
         assert (p_values <= level).mean() == pytest.approx(level, abs=3.5 * np.sqrt(level / 4000))

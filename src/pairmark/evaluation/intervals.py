@@ -22,6 +22,9 @@ class Estimate(NamedTuple):
     def undefined(cls) -> "Estimate":
         return cls(np.nan, np.nan, np.nan)
 
+    def within(self, least: float, most: float) -> "Estimate":
+        return Estimate(*np.clip(self, least, most).tolist())
+
     def __format__(self, spec: str) -> str:
         if np.isnan(self.estimate):
             return "undefined"
@@ -60,6 +63,14 @@ def from_variance(estimate: float, variance: float, degrees: float, rarest: int 
     centre, half = estimate + pull / 2, np.sqrt(pull * spread + pull**2 / 4)
     low, high = np.clip([(centre - half) / (1 + pull), (centre + half) / (1 + pull)], 0, 1).tolist()
     return Estimate(estimate, min(low, estimate), max(high, estimate))
+
+
+def from_held_out(estimate: float, variance: float, repeats: float, rarest: int) -> Estimate:
+    """For cross-validated AUROC or C, from the sampling variance of one repeat's mean.
+
+    One split's own noise is as large again where there is little signal, and repeating averages it away.
+    """
+    return from_variance(estimate, variance * (1 + 1 / repeats), np.inf, rarest)
 
 
 def from_folds(values: Floats, rarest: int | None) -> Estimate:

@@ -7,8 +7,8 @@ from math import comb
 
 import numpy as np
 
-from pairmark.arrays import Floats, Ints
-from pairmark.cohort.cohort import Features
+from pairmark.arrays import Bools, Floats, Ints
+from pairmark.cohort.cohort import Cohort, Features
 from pairmark.errors import InputError
 from pairmark.measures.named import defined_mean, defined_variance
 from pairmark.omissions import LeftOut
@@ -16,6 +16,7 @@ from pairmark.parallel import spans
 from pairmark.randomness import generator
 from pairmark.specs.analyses import Trait
 
+_LEAST_SHARE_VARIED, _ENOUGH_VARIED = 0.1, 100
 _LEAST_NEIGHBOURS = 20
 _MOST_ROWS = 2000
 _MOST_HUBS = 1000
@@ -25,7 +26,7 @@ _MOST_HUBS = 1000
 class RandomPanels:
     """The distinct random panels that stand against a named one, in a fixed order."""
 
-    features: Features
+    cohort: Cohort
     members: Ints
     pool: Ints
     most: int
@@ -35,17 +36,31 @@ class RandomPanels:
     def first(self, count: int) -> Ints:
         """Panels x size. A small pool may give fewer."""
         if self.match:
-            return matched_panels(self.features.values, self.members, self.pool, self.match, count, self.seed)
-        return distinct_panels(self.pool, len(self.members), self.most, self.seed, count)
+            drawn = matched_panels(self.cohort, self.members, self.pool, self.match, count + 1, self.seed)
+        else:
+            drawn = distinct_panels(self.pool, len(self.members), self.most + 1, self.seed, count + 1)
+        # The p-value counts the panel itself once already.
+        others = drawn[~self.is_itself(drawn)]
+        return (others if len(others) else drawn)[:count]
+
+    def is_itself(self, drawn: Ints) -> Bools:
+        return np.asarray(np.isin(drawn, self.members).all(axis=1))
 
 
-def informative_pool(features: Features, pool: Ints | None = None) -> tuple[Ints, list[LeftOut]]:
-    """Less the features that never vary, which would only weaken random panels and so flatter a named one."""
-    values, pool = features.values, np.arange(len(features)) if pool is None else pool
-    varies = (np.fmin.reduce(values, axis=0) < np.fmax.reduce(values, axis=0))[pool]
-    flat = tuple(features.names[column] for column in pool[~varies])
-    reason = "constant or empty, so not drawn into random panels"
-    return pool[varies], [LeftOut("features", reason, len(flat), flat)] if flat else []
+def informative_pool(
+    features: Features, pool: Ints | None = None, usable: Bools | None = None
+) -> tuple[Ints, list[LeftOut]]:
+    """By name, less the features that hardly vary, which would weaken random panels and flatter a named one."""
+    pool = features.in_order if pool is None else features.sort(pool)
+    values, varied = features.values, np.empty(len(features), np.intp)
+    for span in spans(len(features), max(16, 2**20 // len(values))):
+        block = values[:, span]
+        varied[span] = np.count_nonzero(block > np.fmin.reduce(block, axis=0), axis=0)
+    is_informative = varied >= max(1, min(_LEAST_SHARE_VARIED * len(values), _ENOUGH_VARIED))
+    is_informative = (is_informative if usable is None else is_informative & usable)[pool]
+    flat = tuple(features.names[column] for column in pool[~is_informative])
+    reason = "constant, or missing or undetected in nearly every sample, so not drawn into random panels"
+    return pool[is_informative], [LeftOut("features", reason, len(flat), flat)] if flat else []
 
 
 def require_pool(pool: Ints, size: int) -> None:
@@ -77,10 +92,12 @@ def distinct_panels(pool: Ints, size: int, draws: int, seed: int, first: int | N
     return np.array(list(found.values()))
 
 
-def matched_panels(values: Floats, members: Ints, pool: Ints, match: Sequence[Trait], draws: int, seed: int) -> Ints:
+def matched_panels(cohort: Cohort, members: Ints, pool: Ints, match: Sequence[Trait], draws: int, seed: int) -> Ints:
     """Distinct panels like `members` in the named ways. The outcome plays no part."""
     require_pool(pool, len(members))
-    rows = values[:: -(-len(values) // _MOST_ROWS)]
+    by_name, places = cohort.features.in_order, np.argsort(cohort.features.in_order)
+    some = cohort.sampling.in_order(np.arange(len(cohort)))[:: -(-len(cohort) // _MOST_ROWS)]
+    rows, members, pool = cohort.features.values[np.ix_(some, by_name)], places[members], places[pool]
     rows = np.where(np.isfinite(rows), rows, np.nan)
     traits = [trait for trait in match if trait != "correlation"]
     # Nearest first, so that a thin neighbourhood simply widens.
@@ -98,7 +115,7 @@ def matched_panels(values: Floats, members: Ints, pool: Ints, match: Sequence[Tr
         found.setdefault(np.sort(panel).tobytes(), panel)
         if len(found) == draws:
             break
-    return np.array(list(found.values()))
+    return np.asarray(by_name[np.array(list(found.values()))])
 
 
 def _nearest(rows: Floats, members: Ints, pool: Ints, traits: Sequence[Trait]) -> Ints:
