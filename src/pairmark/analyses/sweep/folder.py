@@ -1,8 +1,11 @@
 """The folder that a sweep resumes from: a manifest, and one file per finished piece."""
 
+import hashlib
 import io
 import json
 import zipfile
+import zlib
+from lzma import LZMAError
 from pathlib import Path
 from typing import Literal, TypedDict
 
@@ -20,7 +23,7 @@ from pairmark.names import examples
 from pairmark.omissions import LeftOut
 from pairmark.results.sweep import SweepSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "sweep.json"
 _ARRAYS = ("points", "variances", "sums", "counts")
 
@@ -37,7 +40,7 @@ class PanelRow(TypedDict):
 class Manifest(BaseModel):
     """All that is needed, with the pieces, to put the result together without the data."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     pairmark_version: str = __version__
     settings: SweepSettings
     inputs: dict[str, str]
@@ -47,6 +50,12 @@ class Manifest(BaseModel):
     pieces: list[Piece]
     costs: list[float]
     left_out: list[LeftOut]
+    stamp: str = ""
+    """Stands for the inputs and settings, and is stored in every piece. Format 1 has none."""
+
+    def stamped(self) -> "Manifest":
+        described = self.model_dump_json(include={"format_version", "settings", "inputs", "groups"})
+        return self.model_copy(update={"stamp": hashlib.sha256(described.encode()).hexdigest()})
 
     def shard_of(self, shards: int) -> Ints:
         """Each piece's shard, from 1. Shards are consecutive runs of equal cost, so each prepares few folds."""
@@ -79,7 +88,7 @@ class MemoryStore:
 
 
 class FolderStore:
-    """The same on disk. A file that is there is whole, and a damaged one counts as not done."""
+    """The same on disk. A file that is there is whole, and a damaged one or another run's counts as not done."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._pieces = folder, folder / "pieces"
@@ -93,8 +102,14 @@ class FolderStore:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / LOCK):
             if not (folder / MANIFEST).exists():
-                write_atomically(folder / MANIFEST, manifest.model_dump_json().encode())
+                write_atomically(folder / MANIFEST, manifest.stamped().model_dump_json().encode())
         store = cls(folder)
+        if store.manifest.format_version < FORMAT_VERSION:
+            raise InputError(
+                f"{folder} holds a sweep by pairmark 0.1.0, whose splits and covariate "
+                "model differ from today's, so the two cannot be mixed. Choose another folder. If that sweep is "
+                "finished, `pairmark assemble` and load_sweep still open it."
+            )
         old, new = (each.settings.model_dump() | each.inputs for each in (store.manifest, manifest))
         if changed := [name for name, value in new.items() if old.get(name) != value]:
             raise InputError(
@@ -107,27 +122,43 @@ class FolderStore:
     def has(self, piece: Piece) -> bool:
         try:
             self.get(piece)
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        # A flipped bit in an archive's header can be read as any unsupported feature, such as encryption.
+        except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, LZMAError):
             return False
         return True
 
     def get(self, piece: Piece) -> Bootstrapped:
-        with np.load(io.BytesIO((self._pieces / f"{piece.name}.npz").read_bytes())) as arrays:
-            return Bootstrapped(("auroc",), *(arrays[name] for name in _ARRAYS))
+        with zipfile.ZipFile(io.BytesIO((self._pieces / f"{piece.name}.npz").read_bytes())) as archive:
+            if archive.comment != self._stamp_of(piece):
+                raise ValueError(f"The piece {piece.name} belongs to another run.")
+            # Reading a member whole checks its checksum, before NumPy trusts its header.
+            return Bootstrapped(("auroc",), *(np.load(io.BytesIO(archive.read(f"{name}.npy"))) for name in _ARRAYS))
 
     def put(self, piece: Piece, measured: Bootstrapped) -> None:
         content = io.BytesIO()
         np.savez(content, **{name: getattr(measured, name) for name in _ARRAYS})
+        with zipfile.ZipFile(content, "a") as archive:
+            archive.comment = self._stamp_of(piece)
         write_atomically(self._pieces / f"{piece.name}.npz", content.getvalue())
+
+    def _stamp_of(self, content: object) -> bytes:
+        """Binds a piece's place, or the panels' rows, to this run."""
+        if self.manifest.format_version == 1:
+            return b""
+        return hashlib.sha256(json.dumps([self.manifest.stamp, content]).encode()).hexdigest().encode()
 
     def get_panels(self) -> list[PanelRow] | None:
         try:
-            return list(json.loads((self._pieces / "panels.json").read_bytes()))
-        except (OSError, ValueError):
+            stored = json.loads((self._pieces / "panels.json").read_bytes())
+            if self.manifest.format_version == 1:
+                return list(stored)
+            return list(stored["rows"]) if stored["stamp"].encode() == self._stamp_of(stored["rows"]) else None
+        except (OSError, ValueError, KeyError, TypeError):
             return None
 
     def put_panels(self, rows: list[PanelRow]) -> None:
-        write_atomically(self._pieces / "panels.json", json.dumps(rows).encode())
+        stored = {"rows": rows, "stamp": self._stamp_of(rows).decode()}
+        write_atomically(self._pieces / "panels.json", json.dumps(stored).encode())
 
     def note_shards(self, shards: int) -> None:
         write_atomically(self._pieces / "shards.txt", str(shards).encode())
