@@ -195,7 +195,7 @@ def signature() -> None:
     time = random.exponential(np.exp(-0.4 * age - values.mean(axis=1)))
     time, event = np.minimum(time, 1).round(2), time < 1
     X, y = pd.DataFrame(values).add_prefix("x").assign(age=age, grade=grade), pm.survival(time, event)
-    same_work = {"permutations": 0, "size_curve": False, "bootstraps": 0}
+    same_work = {"permutations": 0, "size_curve": False, "bootstraps": 0, "repeats": 1}
     ours, result = timed(
         lambda: pm.baseline(
             X, y, panel=X.columns[:70], origin="independent", signature="mean", covariates=["age", "grade"], **same_work

@@ -31,12 +31,13 @@ from pairmark.specs.parts import Adjustment
 from pairmark.wording import COVARIATES_ONLY, Model
 
 _TOP_FEATURES = 20
+_REPEATS_FOR_VARIANCE = 3
 
 
 @single_threaded_blas
 def compare(X: ArrayLike, y: ArrayLike, spec: CompareSpec) -> Comparison:
     workers, cohort = Workers.create(spec), prepare_cohort(X, y, spec)
-    adjustments = spec.adjust or dict.fromkeys(["none", default_adjustment(cohort)])
+    adjustments = spec.adjust or dict.fromkeys(["none", default_adjustment(cohort, spec)])
     rules = {adjust: pair_rules(cohort, spec, adjust, workers.count) for adjust in adjustments}
     models = models_under(cohort, [name for name in spec.models if name != "covariates"], list(rules))
     if not models:
@@ -99,7 +100,11 @@ class Plan:
         else:
             learner = Stacked(rules, calibrated=True)
             panels = Panels.of_first(0 if model == COVARIATES_ONLY else panels.size, covariates)
-        return Arm(learner, panels, at_equal_covariates=bool(covariates), keeps_scores=True)
+        # At equal covariates, the covariates' own model only shows which samples it got wrong.
+        adjusted = bool(covariates) and model != COVARIATES_ONLY
+        return Arm(
+            learner, panels, at_equal_covariates=adjusted, keeps_scores=True, influence_repeats=_REPEATS_FOR_VARIANCE
+        )
 
     def cross_validate(self, models: Sequence[Model], rules: Mapping[Adjustment, PairRules]) -> ComparedModels:
         """The models, and with covariates also the model of those alone."""
@@ -123,6 +128,8 @@ class Plan:
     ) -> Comparison:
         """With tables for the models `shown`, and curves for those `drawn`."""
         analysed = Analysed.of(self.cohort, self.spec.random_state, self.partitions)
+        analysed = replace(analysed, coding=self.whole.coded(analysed.covariates).coding.terms.described())
+        main = next((model for model in reversed(drawn) if model.is_rule), shown[-1])
         leading = {
             model: self._top_features(model, rules[model.adjustment], finals)
             for model in shown
@@ -154,6 +161,8 @@ class Plan:
             per_class=compared.per_class(shown),
             confusion=compared.confusion(shown),
             curves=compared.curves(drawn),
+            by_group=compared.by_site(main, self.spec.site_column),
+            by_group_of=main,
         )
 
     def _top_features(self, model: Model, rules: PairRules, finals: Mapping[Adjustment, FinalRule]) -> list[str]:

@@ -15,12 +15,14 @@ from pairmark.cohort.likelihood import logistic
 from pairmark.cohort.outcome import Outcome
 from pairmark.evaluation.cross_validation import Validated
 from pairmark.evaluation.curves import curve_table, ranking_curves
-from pairmark.evaluation.intervals import Estimate, from_folds
+from pairmark.evaluation.groups import group_table
+from pairmark.evaluation.intervals import CROSS_VALIDATION_INFLATION, Estimate, from_folds, from_held_out, from_variance
 from pairmark.learners.fold import Fold
 from pairmark.measures.named import defined_mean
 from pairmark.wording import Model
 
 _REPEATS_DRAWN = 10
+_NUDGE = 1e-6
 _KEY = ["model", "adjustment"]
 
 
@@ -45,15 +47,23 @@ class ComparedModels:
         return [(test, self.outcome.take(test)) for test in rows]
 
     @cached_property
+    def _called(self) -> dict[Model, list[Ints]]:
+        """Each fold's calls, for an outcome of classes."""
+        if not isinstance(outcome := self.outcome, Binary):
+            return {}
+        trained_on = [np.maximum(outcome.counts - held_out.counts, 1) for _, held_out in self._held_out]
+        return {
+            model: [
+                _calls(model, outcome, scores.test[0], counts) for scores, counts in zip(validated.scores, trained_on)
+            ]
+            for model, validated in self.validated.items()
+        }
+
+    @cached_property
     def _confusions(self) -> dict[Model, Ints]:
-        """Folds x true classes x called classes, for an outcome of classes."""
-        confusions: dict[Model, list[Ints]] = {}
-        for model, validated in self.validated.items():
-            for (_, outcome), scores in zip(self._held_out, validated.scores):
-                if isinstance(outcome, Binary):
-                    called = _calls(model, outcome, scores.test[0], np.maximum(self.outcome.counts - outcome.counts, 1))
-                    confusions.setdefault(model, []).append(outcome.confusion(called))
-        return {model: np.array(tables) for model, tables in confusions.items()}
+        """Folds x true classes x called classes."""
+        outcomes = [outcome for _, outcome in self._held_out if isinstance(outcome, Binary)]
+        return {model: np.array(list(map(Binary.confusion, outcomes, calls))) for model, calls in self._called.items()}
 
     @cached_property
     def _by_target(self) -> dict[Model, dict[str, Floats]]:
@@ -71,20 +81,77 @@ class ComparedModels:
         """Each measure as repeats x folds."""
         return {model: self.outcome.overall(measured) for model, measured in self._by_target.items()}
 
-    def held_out_scores(self, model: Model) -> Floats:
-        """Repeats x targets x samples: each sample's score when it was held out."""
-        held_out = np.empty((self.repeats, *self.outcome.status.shape))
-        for fold, (rows, _), scores in zip(self.folds, self._held_out, self.validated[model].scores):
-            held_out[fold.repeat][:, rows] = scores.test[0]
-        return held_out
+    @property
+    def _by_site(self) -> bool:
+        return self.folds[0].partition.by_site
+
+    def _variances(self, model: Model, metric: str, other: Model | None = None, target: int | None = None) -> Floats:
+        """The sampling variance in each fold that has influences: of a measure, or of its lead over `other`'s."""
+        variances, sampling = [], self.folds[0].cohort.sampling
+        for number, (rows, _) in enumerate(self._held_out):
+            if not self.validated[model].folds[number].influences:
+                break
+            moved = self._influences(model, metric, number) - (self._influences(other, metric, number) if other else 0)
+            by_sample = defined_mean(moved) if target is None else moved[target]
+            if metric == "accuracy" and target is None and len(moved) > 1:
+                by_sample *= len(moved) / 2
+            if sampling.sets is not None and metric in self.validated[model].folds[0].ranking:
+                # Both sides of a comparison are in one set, which must count it once.
+                by_sample /= 2
+            by_unit = (
+                np.bincount(sampling.take(rows).units(len(rows)), by_sample) if sampling.has_related else by_sample
+            )
+            variances.append(by_unit @ by_unit)
+        return np.array(variances)
+
+    def _influences(self, model: Model, metric: str, number: int) -> Floats:
+        """Targets x one fold's samples."""
+        measured, outcome = self.validated[model].folds[number], self._held_out[number][1]
+        if metric in measured.influences or not isinstance(outcome, Binary):
+            return measured.influences[metric]
+        # A sample moves a measure of calls as a little more of its cell of the confusion table does.
+        table, cells = self._confusions[model][number], len(outcome.classes) ** 2
+        nudged = outcome.measure_calls(table + _NUDGE * np.eye(cells).reshape(cells, *table.shape))[metric]
+        return np.repeat((nudged - outcome.measure_calls(table)[metric]).T / _NUDGE, table.ravel(), axis=1)[
+            :, np.argsort(np.argsort(outcome.codes * len(table) + self._called[model][number], kind="stable"))
+        ]
+
+    def _pooled(self, model: Model, grid: Floats, variances: Floats) -> tuple[float, float]:
+        """The mean of repeats x folds, and the sampling variance of one repeat's."""
+        estimate = float(defined_mean(self.validated[model].over_folds(grid.ravel())))
+        weights = self.folds[0].partition.weights * ~np.isnan(by_repeat := variances.reshape(-1, grid.shape[1]))
+        with np.errstate(invalid="ignore"):
+            return estimate, float(defined_mean(np.nansum(weights**2 * by_repeat, axis=1) / weights.sum(axis=1) ** 2))
+
+    def estimate(self, model: Model, metric: str, target: int | None = None) -> Estimate:
+        grid = self.grids[model][metric] if target is None else self._by_target[model][metric][..., target]
+        rarest = self.outcome.rarest if target is None else int(self.outcome.counts[target])
+        if not self._by_site and metric not in self.validated[model].folds[0].ranking:
+            return from_folds(grid, rarest)
+        return from_held_out(
+            *self._pooled(model, grid, self._variances(model, metric, target=target)), self.repeats, rarest
+        )
 
     def difference(self, model: Model, other: Model, metric: str) -> Estimate:
-        return from_folds(self.grids[model][metric] - self.grids[other][metric], None)
+        grid = self.grids[model][metric] - self.grids[other][metric]
+        if not self._by_site:
+            return from_folds(grid, None).within(-1, 1)
+        estimate, variance = self._pooled(model, grid, self._variances(model, metric, other))
+        return from_variance(estimate, CROSS_VALIDATION_INFLATION * variance, np.inf, None).within(-1, 1)
 
     def summary(self, models: Sequence[Model]) -> pd.DataFrame:
-        rarest = self.outcome.rarest
-        rows = [(*m.cells, name, *from_folds(grid, rarest)) for m in models for name, grid in self.grids[m].items()]
+        rows = [(*model.cells, name, *self.estimate(model, name)) for model in models for name in self.grids[model]]
         return pd.DataFrame(rows, columns=[*_KEY, "metric", *Estimate._fields])
+
+    def by_site(self, model: Model, column: str) -> pd.DataFrame:
+        """One model's measures at each site."""
+        sites: dict[str, tuple[Outcome, dict[str, Estimate]]] = {}
+        for metric, grid in self.grids[model].items() if self._by_site else ():
+            names, variances = self.folds[0].cohort.sampling.site_names, self._variances(model, metric)
+            for name, (_, outcome), value, variance in zip(names, self._held_out, grid[0], variances):
+                estimate = from_variance(value, variance, np.inf, outcome.rarest or len(outcome.codes))
+                sites.setdefault(name, (outcome, {}))[1][metric] = estimate
+        return group_table(column, sites)
 
     def fold_table(self, models: Sequence[Model]) -> pd.DataFrame:
         places = {"repeat": [fold.repeat + 1 for fold in self.folds], "fold": [fold.index + 1 for fold in self.folds]}
@@ -107,10 +174,10 @@ class ComparedModels:
 
     def per_class(self, models: Sequence[Model]) -> pd.DataFrame:
         rows = [
-            (*model.cells, label, name, *from_folds(values[..., code], size))
+            (*model.cells, label, name, *self.estimate(model, name, code))
             for model in (models if self.outcome.targets > 1 else [])
-            for code, (label, size) in enumerate(zip(self.outcome.classes, self.outcome.counts))
-            for name, values in self._by_target[model].items()
+            for code, label in enumerate(self.outcome.classes)
+            for name in self._by_target[model]
         ]
         return pd.DataFrame(rows, columns=[*_KEY, "class", "metric", *Estimate._fields])
 
@@ -142,8 +209,8 @@ class ComparedModels:
         return table(pairs, ["higher", "lower"]), table(features, ["feature"])
 
     def curves(self, models: Sequence[Model]) -> pd.DataFrame:
-        """ROC and precision-recall curves, averaged over the folds. Only two classes have them."""
-        if type(self.outcome) is not Binary:
+        """ROC and precision-recall curves, averaged over the folds."""
+        if not self.folds[0].cohort.has_curves:
             return pd.DataFrame()
         drawn = self._held_out[: _REPEATS_DRAWN * len(self.folds) // self.repeats]
         curves = {
@@ -152,7 +219,12 @@ class ComparedModels:
             ]
             for model in models
         }
-        return curve_table({label: defined_mean(np.array(by_fold)) for label, by_fold in curves.items()})
+        return curve_table(
+            {
+                label: defined_mean(self.validated[models[0]].over_folds(np.array(by_fold)))
+                for label, by_fold in curves.items()
+            }
+        )
 
 
 def _calls(model: Model, outcome: Binary, scores: Floats, training_counts: Ints) -> Ints:

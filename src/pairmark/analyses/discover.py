@@ -11,11 +11,11 @@ from pairmark.analyses import audit, rule_checks
 from pairmark.analyses.compare import Plan, models_under
 from pairmark.analyses.compared_models import ComparedModels
 from pairmark.arrays import Floats
-from pairmark.cohort.binary import Binary
 from pairmark.cohort.cohort import Cohort, prepare_cohort
 from pairmark.cohort.likelihood import logistic
 from pairmark.cohort.time_to_event import Survival
 from pairmark.evaluation.curves import Calibration
+from pairmark.evaluation.gain import GainTest, gain_over, gain_test
 from pairmark.evaluation.intervals import CROSS_VALIDATION_INFLATION, Estimate
 from pairmark.evaluation.risk_groups import RiskGroups, risk_groups
 from pairmark.learners.final_rule import FinalRule, NothingToCompareError, fit_final_rule, pair_rules
@@ -50,18 +50,21 @@ def discover(X: ArrayLike, y: ArrayLike, spec: DiscoverSpec) -> Discovery:
     shown = [model for model in compared.validated if cohort.covariates or model != joint]
     drawn = [model for model in shown if model in (COVARIATES_ONLY, vote, joint)]
     comparison = plan.comparison(compared, shown, drawn, rules, finals)
-    comparison = replace(comparison, left_out=comparison.left_out + final.left_out, notes=(*comparison.notes, *notes))
-    margins = {adjust: compared.held_out_scores(Model("ktsp", adjust)) for adjust in finals}
+    comparison = replace(
+        comparison,
+        left_out=comparison.left_out + final.left_out,
+        notes=(*comparison.notes, *notes, *_fewer_pairs(spec, final)),
+    )
+    margins = {adjust: compared.validated[Model("ktsp", adjust)].held_out_scores() for adjust in finals}
     return Discovery(
         **vars(comparison),
         votes=Votes(final.model, final.model.votes(final.compared), cohort.outcome.codes),
         views=audit.top_pair_views(cohort, finals, chosen.adjust),
         pairs=_pair_table(finals, chosen.adjust, comparison.pair_frequency),
         signal=rule_checks.any_signal(chosen, plan.whole, spec.permutations),
-        random_sets=rule_checks.against_random(chosen, compared, len(final.columns), spec.draws),
-        gain=compared.difference(joint, COVARIATES_ONLY, cohort.outcome.metric)
-        if cohort.covariates
-        else Estimate.undefined(),
+        random_sets=rule_checks.against_random(chosen, compared, plan.whole, len(final.columns), spec.draws),
+        gain=_gain(compared, joint),
+        gain_test=gain_of_rule(compared, vote, plan.whole),
         leak_control=rule_checks.leak_control(chosen, plan.whole, int(np.clip(4 * repeats, 20, 100))),
         effective_sample_size=audit.effective_sample_size(chosen, plan.whole),
         audit=audit.feature_audit(plan.whole, finals),
@@ -109,13 +112,33 @@ def _pair_table(finals: Mapping[Adjustment, FinalRule], chosen: Adjustment, freq
     return pd.concat(tables).merge(frequency, how="left").fillna({"selected_in_folds": 0.0})
 
 
+def _fewer_pairs(spec: DiscoverSpec, final: FinalRule) -> list[str]:
+    found, wanted = min(map(len, final.model.rules)), min(spec.k_choices)
+    note = f"{wanted} pairs were asked for, but no feature is used twice, and the usable ones make only {found}."
+    return [note] if spec.k != "auto" and found < wanted else []
+
+
+def _gain(compared: ComparedModels, joint: Model) -> Estimate:
+    if COVARIATES_ONLY not in compared.validated:
+        return Estimate.undefined()
+    metric = compared.outcome.metric
+    alone = compared.estimate(COVARIATES_ONLY, metric).estimate
+    return gain_over(alone, compared.difference(joint, COVARIATES_ONLY, metric))
+
+
+def gain_of_rule(compared: ComparedModels, vote: Model, whole: Fold) -> GainTest:
+    if not whole.cohort.covariates:
+        return GainTest()
+    return gain_test(whole, whole.cohort.covariates.names, compared.validated[vote].held_out_scores(centred=True), True)
+
+
 def _calibration(compared: ComparedModels, joint: Model) -> Calibration | None:
-    if type(compared.outcome) is not Binary:
+    if not compared.folds[0].cohort.has_curves:
         return None
     models = {"Rule": joint}
     if COVARIATES_ONLY in compared.validated:
         models = {"Covariates only": COVARIATES_ONLY, "Rule + covariates": joint}
-    risks = {name: logistic(compared.held_out_scores(model)[:, 0]) for name, model in models.items()}
+    risks = {name: logistic(compared.validated[model].held_out_scores()[:, 0]) for name, model in models.items()}
     return Calibration.of(compared.outcome.codes == 1, risks)
 
 

@@ -13,19 +13,22 @@ from pairmark.cohort.covariates import as_covariates
 from pairmark.cohort.description import Analysed, digest
 from pairmark.cohort.labels import PerSample, align, as_outcome, label_text
 from pairmark.cohort.outcome import Outcome
+from pairmark.cohort.relatedness import refuse_repeated_ids
 from pairmark.cohort.table import as_table
 from pairmark.cohort.time_to_event import Survival
 from pairmark.errors import InputError
 from pairmark.evaluation.bootstrap import bootstrap_lanes
 from pairmark.evaluation.curves import curve_table, ranking_curves
+from pairmark.evaluation.groups import group_table
 from pairmark.evaluation.intervals import Estimate, from_resamples
 from pairmark.evaluation.risk_groups import risk_groups
-from pairmark.learners.final_rule import pair_scores
+from pairmark.learners.final_rule import order_shares, pair_scores
 from pairmark.learners.fold import Fold
-from pairmark.measures.named import PAIR_PAPER_MEASURES
+from pairmark.measures.named import PAIR_PAPER_MEASURES, weighted_mean
 from pairmark.names import examples, fold, match_names
 from pairmark.parallel import Workers, single_threaded_blas
 from pairmark.plot.subjects import Votes
+from pairmark.randomness import generator
 from pairmark.results.prediction import NO_CALL, Prediction
 from pairmark.rules.model import PairModel
 from pairmark.rules.model_file import model_settings
@@ -51,16 +54,22 @@ def predict(model: PairModel, X: ArrayLike, y: ArrayLike | None, spec: PredictSp
     if y is None:
         return result
     outcome = _as_model_outcome(model, align(y, table.index, "y"), spec)
+    at_hand = optional_covariates(model, table.columns)
     categorical = match_names(model.spec.categorical, table.columns).values()
-    covariates = as_covariates(table, optional_covariates(model, table.columns), categorical)
+    covariates = as_covariates(table, at_hand if model.is_survival else [], categorical)
     lacking: dict[str, Bools] = {
         "no outcome among the model's classes": outcome.codes < 0,
         "no pair could vote": np.count_nonzero(votes, axis=1) == 0,
     }
     kept, left_out = keep_complete(table.index, lacking | labels.lacking(covariates))
-    features = Features(samples.compared[kept], list(model.features))
-    cohort = Cohort(features, covariates.take(kept), outcome.take(kept), labels.sampling(kept))
-    return _validated(replace(result, left_out=left_out), cohort, spec, workers)
+    refuse_repeated_ids(spec, table.index)
+    features, sampling = Features(samples.compared[kept], list(model.features)), labels.sampling(kept)
+    cohort = Cohort(features, covariates.take(kept), replace(outcome.take(kept), blocks=sampling.blocks), sampling)
+    # Training left out samples that lack a covariate, or every feature.
+    labelled, complete = outcome.codes >= 0, table[at_hand].notna().all(axis=1).to_numpy()
+    candidates = (labelled, labelled & complete, labelled & complete & votes.any(axis=1))
+    is_training = any(_repeats_training(model, samples.compared[rows], outcome.take(rows)) for rows in candidates)
+    return _validated(replace(result, left_out=left_out, is_training=is_training), cohort, spec, workers)
 
 
 @single_threaded_blas
@@ -71,6 +80,7 @@ def bootstrap_metrics(y: ArrayLike, scores: ArrayLike, threshold: float | None, 
     if not np.isfinite(values).all() or outcome.codes.min(initial=0) < 0 or len(outcome.classes) != 2:
         raise InputError("Every sample needs a finite score and an outcome, with two classes among them.")
     sampling = DesignLabels.pop(table, spec)[1].sampling(slice(None))
+    outcome = replace(outcome, blocks=sampling.blocks)
     resamples = sampling.resamples(np.zeros(len(values), np.intp), spec.bootstraps, spec.random_state)
     thresholds = None if threshold is None else np.array([float(threshold)])
     lanes = bootstrap_lanes(outcome, values[None], resamples, thresholds, Workers.create(spec))
@@ -79,8 +89,8 @@ def bootstrap_metrics(y: ArrayLike, scores: ArrayLike, threshold: float | None, 
 
 
 def optional_covariates(model: PairModel, available: pd.Index) -> list[str]:
-    """Those of a survival rule's training covariates that are at hand, for adjusting its hazard ratios."""
-    return list(match_names(model.spec.covariates, available).values()) if model.is_survival else []
+    """Those of the training covariates that are at hand."""
+    return list(match_names(model.spec.covariates, available).values())
 
 
 def _calls(model: PairModel, ids: pd.Index, compared: Floats, votes: Ints) -> pd.DataFrame:
@@ -124,20 +134,47 @@ def _as_model_outcome(model: PairModel, y: PerSample, spec: PredictSpec) -> Outc
     return classes_of(recoded[outcome.codes], model.classes)
 
 
+def _repeats_training(model: PairModel, compared: Floats, outcome: Outcome) -> bool:
+    """Whether these samples give exactly the training counts: of each class, and of each pair's votes in it."""
+    if tuple(outcome.counts.tolist()) != model.class_sizes:
+        return False
+    here = [order_shares(rule.votes(compared), outcome.versus(rule.contrast)) for rule in model.rules]
+    return all(
+        np.allclose(shares[name], rule.evidence[name]) for rule, shares in zip(model.rules, here) for name in shares
+    )
+
+
 def _validated(result: Prediction, cohort: Cohort, spec: PredictSpec, workers: Workers) -> Prediction:
-    model, outcome, compared = result.votes.model, cohort.outcome, cohort.features.values
+    model, outcome, compared, sampling = result.votes.model, cohort.outcome, cohort.features.values, cohort.sampling
     present = [count for count in outcome.counts[list(outcome.needed)].tolist() if count]
     if len(present) < min(2, len(outcome.needed)):
         found = "no events" if model.is_survival else "fewer than two classes"
         raise InputError(f"The samples that got a call have {found}, so performance is undefined. Omit the outcome.")
-    scores = model.decisions(compared).reshape(len(cohort), -1).T
-    resamples = cohort.sampling.resamples(np.zeros(len(cohort), np.intp), spec.bootstraps, spec.random_state)
-    lanes = bootstrap_lanes(outcome, scores, resamples, None, workers)
+    scores, calls = model.decisions(compared).reshape(len(cohort), -1).T, model.calls(compared)
+
+    def measure(rows: Ints) -> dict[str, Floats]:
+        """Each measure as resamples x targets."""
+        part = outcome.take(rows)
+        resamples = sampling.take(rows).resamples(np.zeros(len(rows), np.intp), spec.bootstraps, spec.random_state)
+        lanes = bootstrap_lanes(part, scores[:, rows], resamples, None, workers)
+        if not isinstance(part, Binary):
+            return lanes
+        called = classes_of(calls[rows], part.classes).status.astype(float)
+        of_calls = bootstrap_lanes(part, called, resamples, np.full(part.targets, 0.5), workers)
+        return lanes | {name: of_calls[name] for name in PAIR_PAPER_MEASURES}
+
+    lanes, sites = measure(np.arange(len(cohort))), {}
+    if sampling.sites is not None:
+        rows = [np.flatnonzero(sampling.sites == site) for site in range(len(sampling.site_names))]
+        by_site = [measure(members) for members in rows]
+        for name, part, measured in zip(sampling.site_names, map(outcome.take, rows), by_site):
+            sites[name] = part, {n: from_resamples(v, False, part.rarest) for n, v in outcome.overall(measured).items()}
+        # Sites count by their samples, as they do in cross-validation.
+        lanes[outcome.metric] = _over_sites(
+            np.array([measured[outcome.metric] for measured in by_site]), np.bincount(sampling.sites), spec.random_state
+        )
     if isinstance(outcome, Binary):
-        called = classes_of(model.calls(compared), outcome.classes)
-        calls = bootstrap_lanes(outcome, called.status.astype(float), resamples, np.full(outcome.targets, 0.5), workers)
-        lanes |= {name: calls[name] for name in PAIR_PAPER_MEASURES}
-        result = _with_classes(result, outcome, called, scores, lanes)
+        result = _with_classes(result, cohort, outcome.confusion(calls), scores, lanes)
     if isinstance(outcome, Survival):
         basis = Fold.whole(cohort, workers).basis(cohort.covariates.names).train
         result = replace(result, risk_groups=risk_groups(outcome, scores[0], basis))
@@ -151,17 +188,31 @@ def _validated(result: Prediction, cohort: Cohort, spec: PredictSpec, workers: W
         votes=Votes(model, model.votes(compared), outcome.codes),
         pairs=result.pairs.join(_directions(model, cohort)),
         summary=pd.DataFrame(summary, columns=["model", "adjustment", "metric", *Estimate._fields]),
+        by_group=group_table(spec.site_column, sites),
     )
 
 
+def _over_sites(lanes: Floats, sizes: Ints, seed: int) -> Floats:
+    """From sites x resamples x targets. Sites of one size got the same resamples, so these are shuffled apart."""
+    lanes[:, 1:] = generator(seed, "sites").permuted(lanes[:, 1:], axis=1)
+    return weighted_mean(lanes, sizes.astype(float))
+
+
 def _with_classes(
-    result: Prediction, outcome: Binary, called: Binary, scores: Floats, lanes: dict[str, Floats]
+    result: Prediction, cohort: Cohort, counts: Ints, scores: Floats, lanes: dict[str, Floats]
 ) -> Prediction:
-    classes, counts = outcome.classes, outcome.confusion(called.codes)
+    outcome, classes = cohort.outcome, cohort.outcome.classes
     cells = [(classes[true], classes[call], count) for (true, call), count in np.ndenumerate(counts)]
     result = replace(result, confusion=pd.DataFrame(cells, columns=["true", "called", "samples"]))
+    if cohort.has_curves:
+        sites = np.zeros(len(cohort), np.intp) if cohort.sampling.sites is None else cohort.sampling.sites
+        curves = [
+            ranking_curves(outcome.codes[sites == site] == 1, scores[0, sites == site])
+            for site in range(sites.max() + 1)
+        ]
+        return replace(result, curves=curve_table({"k-TSP": weighted_mean(np.array(curves), np.bincount(sites) * 1.0)}))
     if outcome.targets == 1:
-        return replace(result, curves=curve_table({"k-TSP": ranking_curves(outcome.codes == 1, scores[0])}))
+        return result
     rows = [
         (label, name, *from_resamples(values[:, code], False, max(int(outcome.counts[code]), 1)))
         for code, label in enumerate(classes)

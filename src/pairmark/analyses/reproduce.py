@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pairmark.adjust.coding import fit_coding
+from pairmark.adjust.coding import Coded, main_terms
 from pairmark.adjust.residuals import fit_residuals
 from pairmark.analyses.baseline.analysis import baseline
 from pairmark.analyses.discover import discover
@@ -43,8 +43,7 @@ def _two_pair_run(correlation: float, seed: int) -> tuple[list[float], list[Floa
     table, outcome = simulate_two_pairs(correlation=correlation, random_state=seed)
     raw, covariates = np.hsplit(table.to_numpy(dtype=float), [4])
     coded = Covariates(("Z",), covariates, (None,))
-    coding = fit_coding(coded, splines=False)
-    residuals = fit_residuals(raw, coding, coding.matrix(coded), guards=False)[1]
+    residuals = fit_residuals(raw, *Coded.fit(main_terms(coded, splines=False), coded), guards=False)[1]
     values = [raw[:, :2], residuals[:, :2], raw[:, 2:], residuals[:, 2:]]
     weights = classes_of(outcome, (0, 1)).plain_weights()
     votes = rank_samples(np.hstack(values), Workers()).votes(np.arange(0, 8, 2), np.arange(1, 8, 2))

@@ -5,13 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from pairmark.adjust.flexibility import some_features
 from pairmark.analyses.compared_models import ComparedModels
 from pairmark.arrays import Floats, Ints
+from pairmark.cohort.blocks import centre_within
+from pairmark.cohort.cohort import Cohort
 from pairmark.cohort.outcome import Contrast, Outcome
 from pairmark.evaluation.cross_validation import Arm, cross_validate
 from pairmark.evaluation.intervals import Estimate, from_variance
 from pairmark.evaluation.null_tests import Draws, NullTest, permutation_test, random_feature_test
 from pairmark.evaluation.random_panels import RandomPanels, informative_pool
+from pairmark.learners.adjusted import adjusted_features
 from pairmark.learners.fold import Fold
 from pairmark.learners.pair_rules import PairRules
 from pairmark.learners.protocol import Panels
@@ -20,92 +24,127 @@ from pairmark.randomness import generator
 from pairmark.results.discovery import RandomSets
 from pairmark.wording import Model
 
+_TOP_PAIRS = (1, 3, 10)
+"""A signal may lie in one strong pair or in many weak ones."""
+_PEOPLE_PER_LEAF = 6
+_MOST_LEAVES = 200
+
 
 def any_signal(rules: PairRules, whole: Fold, permutations: int) -> NullTest | None:
-    """The top score among those with no signal (beyond the covariates, under adjustment).
+    """The top scores among those with no signal (beyond the covariates, under adjustment).
 
-    With several rules, each is shuffled within its own two sides, and the test is of their largest score.
+    The test is of whichever stands out most, over the numbers of top pairs and over the rules.
     """
     if not permutations:
         return None
     contrasts = whole.outcome.contrasts(rules.spec.multiclass)
-    tests = [_top_score_test(rules, whole, contrast, permutations) for contrast in contrasts]
-    return NullTest(max(test.observed for test in tests), np.max([test.null for test in tests], axis=0), permutations)
+    scores = np.hstack([_top_scores(rules, whole, contrast, permutations) for contrast in contrasts])
+    standardised = (scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-9)
+    return NullTest(standardised.max(axis=1, keepdims=True), permutations)
 
 
-def _top_score_test(rules: PairRules, whole: Fold, contrast: Contrast, permutations: int) -> NullTest:
+def _top_scores(rules: PairRules, whole: Fold, contrast: Contrast, permutations: int) -> Floats:
+    """(The real outcome, then each permutation) x numbers of top pairs. Only the contrast's two sides are shuffled."""
     cohort, sides = whole.cohort, whole.outcome.versus(contrast)
     rows, covariates = np.flatnonzero(sides.codes >= 0), cohort.covariates.names if rules.uses_covariates else ()
     risks = whole.risk_model(contrast, covariates).scores(whole.basis(covariates).train)
     shuffler = cohort.sampling.take(rows).shuffler(sides.take(rows), risks=risks[rows])
+    tops = [k for k in _TOP_PAIRS if k <= max(rules.spec.k_choices)] if rules.spec.guards else [1]
 
     def donors(random: np.random.Generator) -> Ints:
         everyone = np.arange(len(cohort))
         everyone[rows] = rows[shuffler.donors(random)]
         return everyone
 
-    def top_score(fold: Fold) -> float:
+    def top_scores(fold: Fold) -> Floats:
         training = rules.training(fold, contrast, np.arange(len(cohort.features))[None])
-        weights = training.weights.astype(float)
-        # In units of its own noise, as each permutation refits the weights and so changes their spread.
-        return float(
-            training.scan(training.weights, 1).scores[0, 0] * np.abs(weights).sum() / max(np.linalg.norm(weights), 1)
+        scores, weights = training.scan(training.weights, tops[-1]).scores[0], training.weights.astype(float)
+        # In units of their own noise, as each permutation refits the weights and so changes their spread.
+        return np.asarray(
+            np.array([scores[:k].sum() for k in tops]) * np.abs(weights).sum() / max(np.linalg.norm(weights), 1)
         )
 
     def measure(keys: Sequence[Contrast], outcomes: list[Outcome]) -> dict[Contrast, Floats]:
         alone = replace(whole, workers=whole.workers.serial())
-        scores = whole.workers.map(lambda outcome: top_score(alone.relabelled(outcome)), outcomes, "Permuting outcomes")
+        scores = whole.workers.map(
+            lambda outcome: top_scores(alone.relabelled(outcome)), outcomes, "Permuting outcomes"
+        )
         return {contrast: np.array(scores)}
 
-    observed = {contrast: top_score(whole)}
-    return permutation_test(observed, cohort.outcome, donors, measure, Draws(permutations, permutations), whole.seed)[
-        contrast
-    ]
+    observed, draws = {contrast: top_scores(whole)}, Draws(permutations, permutations)
+    return permutation_test(observed, cohort.outcome, donors, measure, draws, whole.seed)[contrast].by_repeat
 
 
-def leak_control(rules: PairRules, whole: Fold, shuffles: int) -> Estimate:
-    """Held-out AUROC or C when the features belong to other people. It should be 0.5.
-
-    Each shuffle is tested on one fold, so the results are independent and their mean has a plain t interval.
-    """
-    cohort, folds = whole.cohort, []
-    for shuffle in range(shuffles):
-        random = generator(whole.seed, "leak control", shuffle)
-        # Moving all else together is the same as moving the features, without the copy.
-        order = random.permutation(len(cohort))
-        outcome, sampling = cohort.outcome.take(order), cohort.sampling.take(order)
-        shuffled = replace(cohort, outcome=outcome, covariates=cohort.covariates.take(order), sampling=sampling)
-        partition = sampling.stratify(outcome.strata, random, max(2, min(5, outcome.rarest)))
-        folds.append(Fold(shuffled, partition, 0, whole.workers))
-    arm = Arm(rules, Panels.of_first(len(cohort.features)))
-    validated = cross_validate({"leak": arm}, folds, whole.workers, "Leak control")["leak"]
-    scores = defined_mean(validated.by_fold(cohort.outcome.metric)[:, 0], axis=1)
-    count = max(int(np.isfinite(scores).sum()), 1)
-    return from_variance(float(defined_mean(scores)), float(defined_variance(scores)) / count, count - 1, None)
-
-
-def against_random(rules: PairRules, compared: ComparedModels, size: int, draws: int) -> RandomSets | None:
-    """Run the whole procedure on random sets of `size` features, on the first repeat's folds."""
-    folds = [fold for fold in compared.folds if fold.repeat == 0]
-    cohort, seed = folds[0].cohort, folds[0].seed
-    pool = informative_pool(cohort.features)[0]
-    pool = pool[np.argsort(cohort.features.name_ranks[pool])]
-    if not draws or size >= len(pool):
+def against_random(rules: PairRules, compared: ComparedModels, whole: Fold, size: int, draws: int) -> RandomSets | None:
+    """Run the whole procedure on random sets of `size` features, on the rule's own folds."""
+    if not draws:
         return None
+    cohort, real = whole.cohort, compared.validated[Model("ktsp", rules.adjust)]
+    pool = informative_pool(cohort.features, usable=adjusted_features(whole, rules.spec, rules.adjust).usable)[0]
+    if size >= len(pool):
+        return RandomSets(size, len(pool), {})
     unrestricted = replace(rules, spec=replace(rules.spec, filter_features=None), candidates=None)
-    grids = compared.grids[Model("ktsp", rules.adjust)]
-    observed = {
-        name: float(defined_mean(grids[name][0]))
-        for name in (cohort.outcome.metric, cohort.outcome.adjusted_metric)
-        if name in grids
-    }
 
     def measure(drawn: dict[str, Ints]) -> dict[str, Floats]:
         arm = Arm(unrestricted, Panels(next(iter(drawn.values()))), at_equal_covariates=bool(cohort.covariates))
-        validated = cross_validate({"random": arm}, folds, folds[0].workers, "Trying random features")["random"]
-        return {name: validated.mean(name) for name in drawn}
+        validated = cross_validate({"random": arm}, compared.folds, whole.workers, "Trying random features")["random"]
+        return {name: validated.by_repeat(name) for name in drawn}
 
-    panels = RandomPanels(cohort.features, np.arange(size), pool, draws, seed)
-    return RandomSets(
-        size, random_feature_test(observed, dict.fromkeys(observed, panels), measure, Draws(draws, draws))
+    observed = {name: real.by_repeat(name)[0] for name in real.folds[0].ranking}
+    # The rule's features change from fold to fold, so no one set is its own.
+    panels = dict.fromkeys(observed, RandomPanels(cohort, np.full(size, -1), pool, draws, whole.seed))
+    return RandomSets(size, len(pool), random_feature_test(observed, panels, measure, Draws(draws, draws)))
+
+
+def leak_control(rules: PairRules, whole: Fold, shuffles: int) -> Estimate:
+    """Held-out AUROC or C when each person has the features of another with like covariates. It should be 0.5.
+
+    The features then still follow the covariates, in whatever way they do, and say nothing more about the outcome.
+    Rules on raw values may follow the covariates by design, so they are judged at equal covariates.
+    """
+    cohort, folds, likeness = whole.cohort, [], _like_covariates(whole.cohort, whole.seed)
+    for shuffle in range(shuffles):
+        random = generator(whole.seed, "leak control", shuffle)
+        # Moving all else together is the same as moving the features, without the copy.
+        order = _swap_within(
+            likeness, cohort.sampling.units(len(cohort)), cohort.sampling.in_order(whole.train), random
+        )
+        outcome, sampling = cohort.outcome.take(order), cohort.sampling.take(order)
+        shuffled = replace(cohort, outcome=outcome, covariates=cohort.covariates.take(order), sampling=sampling)
+        partition = sampling.stratify(outcome.strata, random, max(2, min(5, outcome.rarest)))
+        folds.append(Fold(shuffled, partition, 0, whole.workers, repeat=shuffle))
+    adjusted = bool(cohort.covariates) and rules.adjust != "residual"
+    arm = Arm(rules, Panels.of_first(len(cohort.features)), at_equal_covariates=adjusted)
+    validated = cross_validate({"leak": arm}, folds, whole.workers, "Leak control")["leak"]
+    scores = validated.by_repeat(cohort.outcome.adjusted_metric if adjusted else cohort.outcome.metric)[0]
+    count = max(int(np.isfinite(scores).sum()), 1)
+    return from_variance(float(defined_mean(scores)), float(defined_variance(scores)) / count, count - 1, None).within(
+        0, 1
     )
+
+
+def _like_covariates(cohort: Cohort, seed: int) -> Ints:
+    """The leaves of a tree that predicts the features from the covariates, and owes nothing to the covariate model."""
+    rows, leaves = cohort.sampling.in_order(np.arange(len(cohort))), np.zeros(len(cohort), np.intp)
+    predictors = cohort.covariates.indicators()
+    if cohort.sampling.sites is not None:
+        predictors[" site"] = cohort.sampling.sites
+    # Less the classes' means, or the leaves would gather people by their outcome.
+    features = centre_within(some_features(cohort.features, rows), cohort.outcome.codes[rows])
+    if predictors.shape[1] and len(features):
+        from sklearn.tree import DecisionTreeRegressor
+
+        smallest = _PEOPLE_PER_LEAF * len(cohort) // (cohort.sampling.units(len(cohort)).max() + 1)
+        tree = DecisionTreeRegressor(min_samples_leaf=smallest, max_leaf_nodes=_MOST_LEAVES, random_state=seed % 2**32)
+        leaves[rows] = tree.fit(predictors.to_numpy()[rows], features.T).apply(predictors.to_numpy()[rows])
+    return leaves
+
+
+def _swap_within(groups: Ints, units: Ints, rows: Ints, random: np.random.Generator) -> Ints:
+    """For each sample, another of its group, and not of its own subject or set."""
+    rows = rows[np.argsort(random.permutation(units.max() + 1)[units[rows]], kind="stable")]
+    partners = np.empty(len(rows), np.intp)
+    for group in np.unique(groups):
+        members = rows[groups[rows] == group]
+        partners[members] = np.roll(members, len(members) // 2)
+    return partners

@@ -1,6 +1,7 @@
 """Which arms a baseline has."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -10,6 +11,7 @@ from pairmark.arrays import Ints
 from pairmark.cohort.cohort import Cohort
 from pairmark.cohort.panels import NamedPanel
 from pairmark.evaluation.cross_validation import Arm
+from pairmark.evaluation.null_tests import Draws
 from pairmark.evaluation.random_panels import RandomPanels, distinct_panels
 from pairmark.learners.protocol import Learner, Panels
 from pairmark.learners.regression import Signature
@@ -30,6 +32,8 @@ class ArmPlan:
     """The main set has no name."""
     pool: Ints
     resamples: Resamples
+    draws: Draws
+    _random_arms: dict[Hashable, Arm] = field(default_factory=dict)
 
     @property
     def covariates(self) -> tuple[str, ...]:
@@ -47,18 +51,28 @@ class ArmPlan:
     @cached_property
     def tested_learner(self) -> Learner:
         return (
-            self.learner if self.tested == "panel" else Selected(self.learner, self.pool, self.cohort.outcome.targets)
+            self.learner
+            if self.tested == "panel"
+            else Selected(self.learner, self.spec.selector, self.pool, self.cohort.outcome.targets)
         )
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether a panel's score owes nothing to the outcome."""
+        return isinstance(self.learner, Signature) and self.learner.is_directed
 
     @property
     def excludes_panel(self) -> bool:
         """Members picked on these samples are the pool's best, so removing them would handicap random panels."""
         return self.spec.exclude_panel and self.tested == "panel"
 
+    def pool_for(self, panel: NamedPanel) -> Ints:
+        return self.pool[~np.isin(self.pool, panel.columns)] if self.excludes_panel else self.pool
+
     def random_panels(self, panel: NamedPanel) -> RandomPanels:
-        pool = np.setdiff1d(self.pool, panel.columns) if self.excludes_panel else self.pool
+        spec = self.spec
         return RandomPanels(
-            self.cohort.features, panel.columns, pool, self.spec.draws, self.spec.random_state, self.spec.match
+            self.cohort, panel.columns, self.pool_for(panel), self.draws.most, spec.random_state, spec.match
         )
 
     def panels_like(self, panel: NamedPanel, key: ArmKey, columns: Ints | None = None) -> Panels:
@@ -96,10 +110,32 @@ class ArmPlan:
         return arms
 
     def _panel_arms(self, panel: NamedPanel) -> dict[ArmKey, Arm]:
-        arms, drawn = {}, self.random_panels(panel).first(self.spec.draws)
-        one_block = replace(self.resamples, count=min(self.resamples.count, PER_BLOCK))
+        arms = {}
         for key in (ArmKey(self.tested, beside, panel.name) for beside in self.with_covariates):
             arms[key] = self._in_detail(self.tested_learner, self.panels_like(panel, key))
         for key in (ArmKey("random", beside, panel.name) for beside in self.with_covariates):
-            arms[key] = Arm(self.learner, self.panels_like(panel, key, drawn), resamples=one_block, training=True)
+            arms[key] = self._random_arm(panel, key)
         return arms
+
+    def _random_arm(self, panel: NamedPanel, key: ArmKey) -> Arm:
+        """Panels of one size share their random ones, unless those depend on the members."""
+        is_particular = self.spec.match or self.excludes_panel or panel.weights is not None
+        shared_by = (key.with_covariates, panel.name if is_particular else len(panel.columns))
+        shared = self._random_arms.get(shared_by)
+        if shared is not None and self.random_panels(panel).is_itself(shared.panels.columns).any():
+            shared_by = (key.with_covariates, panel.name)
+        if shared_by not in self._random_arms:
+            drawn = self.panels_like(panel, key, self.random_panels(panel).first(self.spec.draws))
+            one_block = replace(self.resamples, count=min(self.resamples.count, PER_BLOCK))
+            self._random_arms[shared_by] = Arm(self.learner, drawn, resamples=one_block, training=True)
+        return self._random_arms[shared_by]
+
+    def later_arms(self, arms: dict[ArmKey, Arm]) -> dict[ArmKey, Arm]:
+        """What the repeats after the first run: no bootstraps, and of random panels only the main measure."""
+        lighter = {
+            id(arm): Arm(arm.learner, arm.panels)
+            if key.kind == "random"
+            else replace(arm, resamples=replace(self.resamples, count=0))
+            for key, arm in arms.items()
+        }
+        return {key: lighter[id(arm)] for key, arm in arms.items() if key.kind not in ("all", "size")}

@@ -1,36 +1,46 @@
 """Gathering a baseline's arms into tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from pairmark.analyses.baseline.plan import ArmPlan
 from pairmark.arrays import Floats
-from pairmark.cohort.binary import Binary
 from pairmark.cohort.panels import NamedPanel
-from pairmark.evaluation.bootstrap import Bootstrapped
 from pairmark.evaluation.cross_validation import Arm, Validated
 from pairmark.evaluation.curves import curve_table, ranking_curves
-from pairmark.evaluation.intervals import Estimate, central, from_resamples, resampling_variance
+from pairmark.evaluation.gain import GainTest, gain_over
+from pairmark.evaluation.groups import group_table
+from pairmark.evaluation.intervals import Estimate, central, from_held_out, from_resamples
 from pairmark.evaluation.null_tests import NullTest, q_values
-from pairmark.learners.fold import Fold
 from pairmark.measures.named import THRESHOLD_MEASURES, defined_mean, defined_variance
 from pairmark.results.baseline import ArmKey
 
+_MOST_PANELS_COMPARED = 20
 _REPORTED = ("covariates", "panel", "selected", "random", "all")
 
 
-def _lanes(folds: list[Bootstrapped]) -> Floats:
-    """Measures x resamples, as a mean over panels, folds and classes."""
-    return np.asarray(defined_mean(np.array([fold.lanes for fold in folds])).mean(axis=0))
+def _lanes(arm: Validated, held_out: bool = True) -> Floats:
+    """Measures x (the estimate, then the first repeat's resamples around it), over panels, folds and classes."""
+    folds = arm.held_out if held_out else arm.training
+    first = arm.over_folds(np.array([fold.lanes for fold in folds[: len(arm.folds) // arm.repeats]]))[0]
+    lanes = defined_mean(first)
+    if not held_out:
+        return lanes
+    estimates = defined_mean(_per_panel(arm))
+    return np.column_stack([estimates, lanes[:, 1:] - lanes[:, :1] + estimates[:, None]])
 
 
-def _per_panel(folds: list[Bootstrapped]) -> Floats:
-    """Panels x measures, as a mean over folds and classes."""
-    return np.asarray(defined_mean(np.array([fold.points for fold in folds])).mean(axis=1))
+def _per_panel(arm: Validated, held_out: bool = True) -> Floats:
+    """Panels x measures, over folds and classes. Of random panels, only the main measure has every repeat."""
+    folds = arm.held_out if held_out else arm.training
+    points = defined_mean(defined_mean(arm.over_folds(np.array([fold.points for fold in folds]))), axis=1)
+    if held_out:
+        points[:, 0] = arm.mean(folds[0].measures[0])
+    return points
 
 
 @dataclass(frozen=True)
@@ -44,25 +54,65 @@ class BaselineTables:
         return [key for kind in kinds for key in self.arms if key.kind == kind]
 
     def _main_lanes(self, key: ArmKey) -> Floats:
-        return _lanes(self.validated[key].held_out)[:1].ravel()
+        return _lanes(self.validated[key])[:1].ravel()
+
+    def _main_estimate(self, key: ArmKey) -> Estimate:
+        lanes, rarest = self._main_lanes(key), self.plan.cohort.outcome.rarest
+        if not self.cross_validated:
+            return from_resamples(lanes, False, rarest)
+        # With nothing learned, the split adds no noise of its own.
+        repeats = (
+            np.inf
+            if self.plan.is_fixed and key.kind != "covariates" and not key.with_covariates
+            else self.validated[key].repeats
+        )
+        return from_held_out(float(lanes[0]), float(defined_variance(lanes[1:])), repeats, rarest)
+
+    def _difference(self, key: ArmKey, other: ArmKey) -> Estimate:
+        lanes, others = self._main_lanes(key), self._main_lanes(other)
+        return from_resamples(lanes[: len(others)] - others, self.cross_validated, None).within(-1, 1)
 
     def summary(self, held_out: bool) -> pd.DataFrame:
         """`low` and `high` are sampling error; the spread between random panels is kept apart."""
         rows, rarest = [], self.plan.cohort.outcome.rarest
         for key in self._of_kinds(*_REPORTED):
-            folds = self.validated[key].held_out if held_out else self.validated[key].training
-            by_fold = np.array([fold.lanes[:, :, 0].mean(axis=0) for fold in folds]).T
-            for name, lanes, panels, in_folds in zip(folds[0].measures, _lanes(folds), _per_panel(folds).T, by_fold):
+            arm = self.validated[key]
+            first = arm.held_out[: len(arm.folds) // arm.repeats]
+            by_fold = np.array([fold.lanes[:, :, 0].mean(axis=0) for fold in first]).T
+            for name, lanes, panels, in_folds in zip(
+                first[0].measures, _lanes(arm, held_out), _per_panel(arm, held_out).T, by_fold
+            ):
                 spread = in_folds if name in THRESHOLD_MEASURES else None
                 estimate = from_resamples(lanes, self.cross_validated and held_out, rarest, spread)
-                rows.append((key.name, name, *estimate, *central(panels), key.panel))
+                if held_out and name == first[0].measures[0]:
+                    estimate = self._main_estimate(key)
+                rows.append((key.name, name, *estimate.within(0, 1), *central(panels), key.panel))
         return pd.DataFrame(rows, columns=["arm", "metric", *Estimate._fields, "spread_low", "spread_high", "panel"])
+
+    def by_site(self, panel: NamedPanel) -> pd.DataFrame:
+        """The tested arm without the covariates, at each site that was left out."""
+        arm, sites = self.validated[ArmKey(self.plan.tested, False, panel.name)], {}
+        for name, fold, measured in zip(self.plan.cohort.sampling.site_names, arm.places, arm.held_out):
+            if fold.partition.by_site:
+                lanes = zip(measured.measures, defined_mean(measured.lanes))
+                sites[name] = (
+                    fold.held_out,
+                    {n: from_resamples(values, False, fold.held_out.rarest) for n, values in lanes},
+                )
+        return group_table(self.plan.spec.site_column, sites)
+
+    def differences(self, panels: list[NamedPanel]) -> pd.DataFrame:
+        """Each of a few panels less each later one, on the same splits and resamples."""
+        keys = [ArmKey(self.plan.tested, bool(self.plan.covariates), panel.name) for panel in panels]
+        compared = combinations(keys if len(keys) <= _MOST_PANELS_COMPARED else [], 2)
+        rows = [(one.panel, other.panel, *self._difference(one, other)) for one, other in compared]
+        return pd.DataFrame(rows, columns=["panel", "minus_panel", *Estimate._fields])
 
     def draws(self) -> pd.DataFrame:
         tables, names = [], np.array(self.plan.cohort.features.names, dtype=object)
         for key in self._of_kinds("random"):
             folds = self.validated[key].held_out
-            table = pd.DataFrame(_per_panel(folds), columns=folds[0].measures)
+            table = pd.DataFrame(_per_panel(self.validated[key]), columns=folds[0].measures)
             # Folds are resampled independently, so their variances add.
             variances = np.array([fold.variances for fold in folds])
             table["bootstrap_sd"] = np.sqrt(defined_mean(variances) / len(folds)).mean(axis=1)
@@ -79,64 +129,66 @@ class BaselineTables:
         return pd.DataFrame(rows, columns=["size", "draws", "estimate", "spread_low", "spread_high"])
 
     def known(self) -> pd.DataFrame:
-        rarest = self.plan.cohort.outcome.rarest
-        rows = [
-            (
-                key.panel,
-                self.arms[key].panels.size,
-                *from_resamples(self._main_lanes(key), self.cross_validated, rarest),
-            )
-            for key in self._of_kinds("known")
-        ]
+        rows = [(key.panel, self.arms[key].panels.size, *self._main_estimate(key)) for key in self._of_kinds("known")]
         return pd.DataFrame(rows, columns=["signature", "size", *Estimate._fields])
 
-    def curves(self, folds: Sequence[Fold]) -> pd.DataFrame:
-        if type(self.plan.cohort.outcome) is not Binary:
-            return pd.DataFrame()
-        curves = {
-            key.name: [
-                ranking_curves(fold.held_out.codes == 1, s.test[0, 0])
-                for fold, s in zip(folds, self.validated[key].scores)
-            ]
-            for key in self._of_kinds(*_REPORTED)
-            if self.arms[key].keeps_scores
-        }
-        return curve_table({name: defined_mean(np.array(by_fold)) for name, by_fold in curves.items()})
+    def curves(self) -> pd.DataFrame:
+        curves = {}
+        for key in self._of_kinds(*_REPORTED) if self.plan.cohort.has_curves else []:
+            if (arm := self.validated[key]).scores:
+                by_fold = [
+                    ranking_curves(fold.held_out.codes == 1, s.test[0, 0]) for fold, s in zip(arm.places, arm.scores)
+                ]
+                curves[key.name] = defined_mean(arm.over_folds(np.array(by_fold)))
+        return curve_table(curves)
 
     def tests(
-        self, panels: list[NamedPanel], against_random: Mapping[ArmKey, NullTest], signals: Mapping[str, NullTest]
+        self,
+        panels: list[NamedPanel],
+        signals: Mapping[str, NullTest],
+        against_random: Mapping[str, NullTest],
+        gains: Mapping[str, GainTest],
     ) -> pd.DataFrame:
         curve = self.size_curve()
-        table = pd.DataFrame([self._test(panel, against_random, signals[panel.name], curve) for panel in panels])
+        table = pd.DataFrame(
+            self._test(p, signals[p.name], against_random[p.name], gains[p.name], curve) for p in panels
+        )
         random = "p_value" if self.plan.tested == "panel" else "selection_p_value"
         for q, p in (("q_value", random), ("signal_q", "signal_p"), ("gain_q", "gain_p")):
             table[q] = q_values(table[p].to_numpy())
         return table
 
     def _test(
-        self, panel: NamedPanel, against_random: Mapping[ArmKey, NullTest], signal: NullTest, curve: pd.DataFrame
+        self, panel: NamedPanel, signal: NullTest, random: NullTest, gain_test: GainTest, curve: pd.DataFrame
     ) -> dict[str, object]:
-        plan = self.plan
-        random = ArmKey("random", bool(plan.covariates), panel.name)
-        test, random_lanes = against_random[random], self._main_lanes(random)
-        lanes = self._main_lanes(random._replace(kind=plan.tested))
-        advantage = from_resamples(lanes[: len(random_lanes)] - random_lanes, self.cross_validated, None)
-        gain = lanes - (self._main_lanes(ArmKey("covariates")) if plan.covariates else np.nan)
-        gain_sd = np.sqrt(resampling_variance(defined_variance(gain[1:]), self.cross_validated))
+        plan, metric = self.plan, self.plan.cohort.outcome.metric
+        tested, alone = ArmKey(plan.tested, bool(plan.covariates), panel.name), ArmKey("covariates")
+        gain, plain = Estimate.undefined(), random
+        if plan.covariates:
+            gain = gain_over(self._main_estimate(alone).estimate, self._difference(tested, alone))
+            by_repeat = [
+                self.validated[ArmKey(kind, False, panel.name)].by_repeat(metric) for kind in (plan.tested, "random")
+            ]
+            plain = NullTest(np.concatenate(by_repeat), plan.draws.least)
         return {
             "panel": panel.name,
             "size": len(panel.columns),
-            "pool": len(plan.random_panels(panel).pool),
-            "draws": test.draws,
-            "estimate": test.observed,
-            "p_value": test.p_value if plan.tested == "panel" else np.nan,
-            "selection_p_value": test.p_value if plan.tested == "selected" else np.nan,
-            "plain_p_value": against_random[random._replace(with_covariates=False)].p_value,
+            "pool": len(plan.pool_for(panel)),
+            "draws": random.draws,
+            "estimate": random.observed,
+            "p_value": random.p_value if plan.tested == "panel" else np.nan,
+            "selection_p_value": random.p_value if plan.tested == "selected" else np.nan,
+            "plain_p_value": plain.p_value,
             "signal_p": signal.p_value,
-            **dict(zip(("advantage", "advantage_low", "advantage_high"), advantage)),
-            **dict(zip(("gain", "gain_low", "gain_high"), from_resamples(gain, self.cross_validated, None))),
-            "gain_p": float(ndtr(-gain[0] / gain_sd)) if gain_sd > 0 else np.nan,
-            "equivalent_size": _equivalent_size(curve, test.observed),
+            **dict(
+                zip(
+                    ("advantage", "advantage_low", "advantage_high"),
+                    self._difference(tested, tested._replace(kind="random")),
+                )
+            ),
+            **dict(zip(("gain", "gain_low", "gain_high"), gain)),
+            "gain_p": gain_test.p_value,
+            "equivalent_size": _equivalent_size(curve, random.observed),
         }
 
 

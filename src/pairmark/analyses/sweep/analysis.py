@@ -16,9 +16,10 @@ from pairmark.analyses.sweep.pieces import Job, Piece
 from pairmark.analyses.sweep.runners import runner_for
 from pairmark.arrays import Floats, Ints
 from pairmark.cohort.binary import Binary
-from pairmark.cohort.cohort import Cohort, DesignLabels, Features, keep_complete
+from pairmark.cohort.cohort import NO_FEATURES, Cohort, DesignLabels, Features, keep_complete
 from pairmark.cohort.description import digest
 from pairmark.cohort.panels import NamedPanel, PanelFinder
+from pairmark.cohort.relatedness import refuse_repeated_ids
 from pairmark.cohort.table import as_table, split_table
 from pairmark.errors import InputError
 from pairmark.evaluation.random_panels import informative_pool, require_pool
@@ -45,7 +46,9 @@ def sweep(X: ArrayLike, outcomes: ArrayLike, spec: SweepSpec) -> Sweep | SweepFo
     if leaked := [name for name in names if name in table.columns]:
         raise InputError(f"The outcome {examples(leaked)} is also a feature or covariate. Remove it from those.")
     values, feature_names, covariates = split_table(table, spec.covariates, spec.categorical)
-    kept, incomplete = keep_complete(table.index, labels.lacking(covariates))
+    refuse_repeated_ids(spec, table.index)
+    features = Features.of(values, feature_names, spec)
+    kept, incomplete = keep_complete(table.index, {NO_FEATURES: features.is_empty} | labels.lacking(covariates))
     # Samples that cannot be used are marked as not at risk, which spares the matrix a copy.
     status[:, ~kept] = -1
 
@@ -56,7 +59,7 @@ def sweep(X: ArrayLike, outcomes: ArrayLike, spec: SweepSpec) -> Sweep | SweepFo
     if eligible.empty:
         raise InputError(f"No outcome can be tested: {names[0]!r}, for one, has {counts['skipped'][0]}.")
     status = status[eligible.index]
-    cohort = Cohort(Features(values, feature_names), covariates, Binary(status), sampling)
+    cohort = Cohort(features, covariates, Binary(status), sampling)
 
     pool, flat = informative_pool(cohort.features)
     learner = choose_learner(spec.learner, cohort.outcome, shares_products=True)
@@ -145,7 +148,7 @@ def _named_panels(
     }
     matched = finder.panels(by_outcome, "panel")
     for panel in matched:
-        require_pool(np.setdiff1d(pool, panel.columns), len(panel.columns))
+        require_pool(pool, len(panel.columns))
     return {eligible.index(panel.name): panel for panel in matched if panel.name in eligible}
 
 

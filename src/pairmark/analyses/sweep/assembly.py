@@ -85,7 +85,11 @@ def _paired(random: _Arm, everything: _Arm, outcomes: pd.DataFrame, cross_valida
     error = np.sqrt(variance * cases / np.maximum(cases - 1, 1))
     half = t_quantile(cases - 1) * error
     p_values = two_sided_p(difference / np.maximum(error, 1e-12), cases - 1)
-    columns = {"difference": difference, "low": difference - half, "high": difference + half}
+    columns = {
+        "difference": difference,
+        "low": np.maximum(difference - half, -1),
+        "high": np.minimum(difference + half, 1),
+    }
     return columns | {"p_value": p_values, "q_value": q_values(p_values)}
 
 

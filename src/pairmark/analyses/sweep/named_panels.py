@@ -29,18 +29,15 @@ def judge_named_panels(job: Job, panels: Mapping[int, NamedPanel], most_draws: i
         by_fold: dict[int, list[Floats]] = {outcome: [] for outcome in drawn}
         for number, (_, _, outcome) in enumerate(work):
             by_fold[outcome].append(answers[number].points.ravel())
-        return {outcome: np.mean(aurocs, axis=0) for outcome, aurocs in by_fold.items()}
+        return {outcome: np.mean(aurocs, axis=0)[:, None] for outcome, aurocs in by_fold.items()}
 
+    draws = Draws(0, most_draws, len(panels))
     observed = measure({outcome: panel.columns[None] for outcome, panel in panels.items()})
     random = {
-        outcome: RandomPanels(
-            job.cohort.features, panel.columns, np.setdiff1d(job.pool, panel.columns), most_draws, job.seed
-        )
+        outcome: RandomPanels(job.cohort, panel.columns, job.pool, draws.most, job.seed)
         for outcome, panel in panels.items()
     }
-    tests = random_feature_test(
-        {outcome: float(observed[outcome][0]) for outcome in panels}, random, measure, Draws(0, most_draws)
-    )
+    tests = random_feature_test({outcome: observed[outcome][0] for outcome in panels}, random, measure, draws)
     return [
         PanelRow(
             outcome=panels[outcome].name,

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pairmark.adjust.flexibility import flexible_terms
+from pairmark.adjust.terms import Terms
 from pairmark.arrays import Ints
 from pairmark.cohort.binary import Binary
 from pairmark.cohort.cohort import Cohort
@@ -66,6 +68,7 @@ class Job:
     def __post_init__(self) -> None:
         self._lock = threading.Lock()
         self._ready: dict[tuple[int, int], Fold] = {}
+        self._terms: dict[int, Terms] = {}
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "workers" and not name.startswith("_")}
@@ -83,9 +86,16 @@ class Job:
                 parts = np.where(outcome.status.max(axis=0) >= 0, self.partition.parts, -1)
                 cohort, partition = replace(self.cohort, outcome=outcome), replace(self.partition, parts=parts)
                 self._ready[group, index] = Fold(
-                    cohort, partition, index, self.workers, self.seed, scaling=self.scaling
+                    cohort, partition, index, self.workers, self.seed, scaling=self.scaling, terms=self._terms_of(index)
                 )
             return self._ready[group, index]
+
+    def _terms_of(self, index: int) -> Terms:
+        """One covariate model for all outcomes. It follows the features alone, so no outcome depends on the others."""
+        if index not in self._terms:
+            rows = self.partition.rows(index)[0]
+            self._terms[index] = flexible_terms(self.cohort, self.cohort.covariates.names, rows, None)
+        return self._terms[index]
 
     def _columns(self, piece: Piece) -> Ints:
         if piece.size == ALL_FEATURES:
