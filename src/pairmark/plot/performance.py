@@ -47,7 +47,7 @@ def model_intervals(result: ComparedModels, ax: Axes | None = None, metric: str 
     )
     figure, axes = panels(ax, FULL_WIDTH, 0.8 + 0.22 * len(models), len(metrics))
     for place, (axis, name) in enumerate(zip(axes, metrics)):
-        table = summary[summary["metric"] == name]
+        table = summary[summary["metric"] == name].reindex([model.cells for model in models])
         intervals(axis, table, [_ADJUSTMENT_COLOURS[model.adjustment] for model in models])
         _name_models(axis, models, labelled=not place)
         guide(axis, x=0.5)

@@ -61,7 +61,7 @@ class Page:
     headline: Headline
     findings: list[Finding]
     cautions: list[str]
-    cohort: PrintedTable | None
+    cohort: list[PrintedTable]
     left_out: PrintedTable
     notes: Sequence[str]
     sections: list[Section]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pairmark.cohort.binary import Binary
 from pairmark.cohort.description import Analysed, Splits
 from pairmark.cohort.outcome import Wording
+from pairmark.evaluation.gain import GAIN_INFLATION
 from pairmark.rules.model import PairModel
 
 _WORKS = {
@@ -29,8 +30,8 @@ _WORKS = {
 _LEARNERS = {
     "linear": "ridge regression with unpenalised covariates, averaged over penalties by their restricted likelihood",
     "logistic": "ridge logistic regression, with the penalty set on the training samples",
-    "weights": "the sum of the features times their given weights, with its sign and slope learned in training",
-    "mean": "the signed mean of the standardised features, with its sign and slope learned in training",
+    "weights": "the sum of the features times their given weights, in the stated direction",
+    "mean": "the signed mean of the standardised features, in the stated direction",
     "pc1": "the features' first principal component (Venet et al. 2011), with its sign and slope learned in training",
 }
 
@@ -49,17 +50,26 @@ def counted(samples: int, features: int, covariates: Sequence[str], contrast: st
     return f"We analysed {samples:,} samples{contrast} and {features:,} features{adjusted}."
 
 
-def data(analysed: Analysed) -> str:
+def data(analysed: Analysed) -> list[str]:
     classes, contrast = analysed.outcome.classes, ""
     if type(analysed.outcome) is Binary:
         contrast = f" ({classes[1]} as cases, {classes[0]} as controls)"
-    return counted(analysed.samples, analysed.features, analysed.covariates, contrast)
+    sentences = [counted(analysed.samples, analysed.features, analysed.covariates, contrast)]
+    if analysed.counts:
+        sentences.append("Counts were divided by each sample's total.")
+    if analysed.coding:
+        coded = "; ".join(f"{name} as {words}" for name, words in analysed.coding.items())
+        sentences.append(f"The covariate model was chosen again in each fold. On all samples it had {coded}.")
+    if analysed.splits.matched or analysed.splits.sites:
+        block = "matched set" if analysed.splits.matched else "site"
+        sentences.append(f"People were compared, and outcomes permuted, only within their {block}.")
+    return sentences
 
 
 def splits(made: Splits) -> str:
     if made.external:
         design = "a second cohort"
-    elif made.sites:
+    elif made.sites and not made.holdout:
         design = f"leave-one-site-out cross-validation over {len(made.sites)} sites"
     elif made.holdout:
         design = f"a stratified {made.holdout:.0%} holdout"
@@ -67,7 +77,9 @@ def splits(made: Splits) -> str:
         design = f"stratified {made.folds}-fold cross-validation"
     if made.repeats > 1:
         design += f" repeated {made.repeats} times"
-    if made.by_subject:
+    if made.matched:
+        design += ", keeping each matched set together"
+    elif made.by_subject:
         design += ", keeping each subject's samples together"
     return f"Performance was measured by {design} (seed {made.seed}), with every step fitted on training samples alone."
 
@@ -82,6 +94,8 @@ def pair_rules(rule: PairModel, wording: Wording) -> str:
         scope += f", {spec.multiclass}"
     k = spec.k_choices
     choice = f"k = {k[0]}" if len(k) == 1 else f"k chosen between {min(k)} and {max(k)} by {wording.k_criterion}"
+    if spec.k == "auto" and spec.guards:
+        choice += ", less any pair that scored under 60% of the best"
     return f"Top-scoring pair rules (k-TSP; Tan et al. 2005) were chosen among {scope}, with {choice}."
 
 
@@ -103,10 +117,17 @@ def adjustment(rule: PairModel, wording: Wording) -> list[str]:
     if spec.guards:
         sentences.append(
             f"To keep the covariates from re-entering, pairs were scored with {wording.weights} of the covariates, "
-            "continuous covariates entered as quadratic splines where the sample size allowed, and values shared by "
-            "over a tenth of the samples were treated as missing."
+            "and values shared by over a tenth of the samples were treated as missing."
         )
     return sentences
+
+
+def gain(learned: bool) -> str:
+    inflated = f", with its variance multiplied by {GAIN_INFLATION} for cross-validation" if learned else ""
+    return (
+        "Whether it adds to the covariates was tested by the mean product of the held-out scores' and the outcome's "
+        f"residuals on the covariates (one-sided{inflated})."
+    )
 
 
 def learner(name: str, described: str, linear_model: str = "") -> str:

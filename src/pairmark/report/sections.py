@@ -1,9 +1,11 @@
 """The parts of a report that several kinds of result have."""
 
+import pandas as pd
+
 from pairmark import plot
 from pairmark.plot.subjects import HasCurves, HasRiskGroups
 from pairmark.report.contents import Drawing, Section, drawing
-from pairmark.report.tables import plain_table
+from pairmark.report.tables import PrintedTable, measures_table, plain_table
 
 
 def curve_drawings(result: HasCurves) -> list[Drawing]:
@@ -17,3 +19,7 @@ def risk_group_sections(result: HasRiskGroups, reading: str) -> list[Section]:
         return []
     curves = drawing("Kaplan-Meier curves with 95% bands", plot.kaplan_meier, result)
     return [Section("Risk groups", reading, [curves], [plain_table("Hazard ratios", result.risk_groups.hazard_ratios)])]
+
+
+def site_table(caption: str, by_group: pd.DataFrame) -> PrintedTable:
+    return measures_table(caption, by_group.rename(columns={"level": "site"}), ["site", "samples", "cases"])

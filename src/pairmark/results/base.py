@@ -97,7 +97,9 @@ class Result(ABC):
             self.headline(),
             self.findings(),
             self.cautions(),
-            None if self.analysed is None else verbatim_table("The analysed samples", self.analysed.table),
+            [verbatim_table(caption, table) for caption, table in self.analysed.tables().items()]
+            if self.analysed
+            else [],
             verbatim_table("Left out", pd.DataFrame(left_out, columns=["Count", "What", "Why", "Which"])),
             self.notes,
             [section for section in sections if section.drawings or section.tables],
@@ -141,7 +143,7 @@ class Result(ABC):
         return notebook_html(self.page())
 
     def __repr__(self) -> str:
-        lines = [f"{f.question} {f.verdict + '. ' if f.verdict else ''}{f.answer}" for f in self.findings()]
+        lines = [f"{f.question} {f.short_answer + '. ' if f.verdict else ''}{f.answer}" for f in self.findings()]
         return "\n".join([self.title, *lines, *(f"Caution: {caution}" for caution in self.cautions()), *self.notes])
 
 

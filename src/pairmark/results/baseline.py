@@ -9,19 +9,26 @@ import pandas as pd
 from pairmark import plot
 from pairmark.cohort.binary import Binary
 from pairmark.cohort.description import Analysed
+from pairmark.evaluation.gain import GainTest
 from pairmark.evaluation.intervals import Estimate
 from pairmark.evaluation.null_tests import NullTest
 from pairmark.names import examples
 from pairmark.plot.subjects import AmongRandom
 from pairmark.report import methods
 from pairmark.report.contents import Headline, Section, drawing
-from pairmark.report.sections import curve_drawings
+from pairmark.report.sections import curve_drawings, site_table
 from pairmark.report.tables import measures_table, plain_table
 from pairmark.results.base import Result, estimate_in
+from pairmark.results.verdicts import gain_finding, given_evidence, random_finding, too_few
 from pairmark.specs.analyses import BaselineSpec
-from pairmark.wording import MEASURE_NAMES, SIGNIFICANCE, Finding, p_text, verdict
+from pairmark.wording import MEASURE_NAMES, SIGNIFICANCE, Finding, Verdict, p_text
 
-_LARGE_SHARE_OF_POOL = 0.05
+_ABOUT_CHOOSING = {
+    "Is there any signal?": "Does this way of choosing find any signal?",
+    "Is it better than random features?": "Is this way of choosing better than random features?",
+    "Does it add to the covariates?": "Does this way of choosing add to the covariates?",
+}
+_MOST_DIFFERENCES_STATED = 3
 
 
 class ArmKey(NamedTuple):
@@ -48,7 +55,20 @@ class Scoring:
     covariates: tuple[str, ...]
     metagene: int
     permutations: int
-    excludes_panel: bool
+    selector: str
+    is_learned: bool
+
+
+class PanelChecks(NamedTuple):
+    signal: NullTest
+    random: NullTest
+    gain: GainTest
+
+    @property
+    def random_verdict(self) -> Verdict:
+        # A panel's signal may show only once the covariates are allowed for.
+        evidence = [self.signal.verdict, self.gain.verdict] if self.signal.draws else []
+        return given_evidence(self.random.verdict, *evidence)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -59,7 +79,7 @@ class Baseline(Result):
     spec: BaselineSpec
     analysed: Analysed
     scoring: Scoring
-    random_tests: dict[str, NullTest]
+    checks: dict[str, PanelChecks]
     summary: pd.DataFrame
     """Held out: arm, metric, estimate, low, high, and for random arms the spread between panels."""
     training: pd.DataFrame
@@ -67,6 +87,10 @@ class Baseline(Result):
     """One row per random panel and arm."""
     tests: pd.DataFrame
     """One row per panel: its p-values, differences and equivalent random size."""
+    differences: pd.DataFrame
+    """Each of up to 20 panels less each other, with a paired interval."""
+    by_group: pd.DataFrame
+    """A lone panel at each site."""
     members: pd.DataFrame
     """Each panel's members, and whether they were found."""
     size_curve: pd.DataFrame
@@ -110,27 +134,49 @@ class Baseline(Result):
         return Headline(members=examples(self.members["feature"].dropna().unique(), 20) if len(self.tests) == 1 else "")
 
     def among_random(self, panel: str | None = None) -> AmongRandom:
-        test = self.random_tests[panel or self.tests["panel"].iloc[0]]
+        test = self.checks[panel or next(iter(self.checks))].random
         return AmongRandom(self.tested, self.measure, test, self.known["estimate"].to_numpy(float))
+
+    @property
+    def verdicts(self) -> dict[str, bool | None]:
+        """The answers to "signal", "random" and "gain": True, False, or None where there was no test.
+
+        For several panels, whether any passes at a false discovery rate of 5%. `tests` says which.
+        """
+        if len(self.checks) == 1:
+            (checks,) = self.checks.values()
+            return {
+                "signal": checks.signal.verdict.shown,
+                "random": checks.random_verdict.shown,
+                "gain": checks.gain.verdict.shown,
+            }
+        columns = {"signal": self.tests["signal_q"], "random": self.tests["q_value"], "gain": self.tests["gain_q"]}
+        return {name: bool((q <= SIGNIFICANCE).any()) if q.notna().any() else None for name, q in columns.items()}
 
     def findings(self) -> list[Finding]:
         if len(self.tests) > 1:
             return self._many_findings()
-        test, measure = self.tests.iloc[0], MEASURE_NAMES[self.metric]
-        subject = "the panel" if self.tested == "panel" else f"a panel of {test['size']} chosen in each fold"
-        alone = estimate_in(self.summary, arm=self.tested, metric=self.metric)
-        answer = f"Held-out {measure} of {subject} is {alone:.2f}"
+        (checks,), test, measure = self.checks.values(), self.tests.iloc[0], MEASURE_NAMES[self.metric]
+        subject = "the panel"
+        if self.tested == "selected":
+            subject = f"a choice of {test['size']} features by {self.scoring.selector}"
+        answer = (
+            f"Held-out {measure} of {subject} is {estimate_in(self.summary, arm=self.tested, metric=self.metric):.2f}"
+        )
         if np.isnan(test["signal_p"]):
             found = [Finding("How well does it do?", answer + ".")]
         else:
-            answer += f"; {p_text(test['signal_p'])} against shuffled outcomes."
-            found = [Finding("Is there any signal?", answer, verdict(test["signal_p"] <= SIGNIFICANCE))]
-        found.append(self._against_random(test, subject))
+            answer += f"; {p_text(test['signal_p'])} against shuffled outcomes.{too_few(checks.signal, 'permutations')}"
+            if self.scoring.covariates:
+                answer += " This ignores the covariates, so the signal may be theirs."
+            found = [Finding.of("Is there any signal?", answer, checks.signal.verdict)]
+        found.append(self._against_random(test, subject, checks))
         if self.scoring.covariates:
             gain = Estimate(test["gain"], test["gain_low"], test["gain_high"])
-            covariates = estimate_in(self.summary, arm="covariates", metric=self.metric).estimate
-            answer = f"Adding it changes {measure} by {gain:+.3f}, from {covariates:.2f} with the covariates alone."
-            found.append(Finding("Does it add to the covariates?", answer, verdict(gain.low > 0)))
+            alone = estimate_in(self.summary, arm="covariates", metric=self.metric).estimate
+            found.append(gain_finding(subject, measure, checks.gain, gain, alone))
+        if self.tested == "selected":
+            found = [f._replace(question=_ABOUT_CHOOSING.get(f.question, f.question)) for f in found]
         # Where the panel adds nothing to the covariates, any size would match it.
         if len(self.size_curve) and not test["gain_low"] <= 0:
             size, largest = test["equivalent_size"], self.size_curve["size"].max()
@@ -141,30 +187,38 @@ class Baseline(Result):
             found.append(Finding("How do known signatures do?", f"{better} of {len(self.known)} do at least as well."))
         return found
 
-    def _against_random(self, test: pd.Series, subject: str) -> Finding:
-        p = test["p_value" if self.tested == "panel" else "selection_p_value"]
+    def _against_random(self, test: pd.Series, subject: str, checks: PanelChecks) -> Finding:
+        p = checks.random.p_value
         advantage = Estimate(test["advantage"], test["advantage_low"], test["advantage_high"])
-        random = pd.Series(self.random_tests[test["panel"]].null)
+        random = pd.Series(checks.random.null)
+        opening = f"With the covariates, {subject}" if self.scoring.covariates else subject[0].upper() + subject[1:]
         answer = (
-            f"{'With the covariates, ' + subject if self.scoring.covariates else subject.capitalize()} scores "
-            f"{test['estimate']:.2f}, and 95% of {test['draws']:,} random panels score {random.quantile(0.025):.2f} to "
+            f"{opening} scores {test['estimate']:.2f}, and 95% of {test['draws']:,} random panels "
+            f"score {random.quantile(0.025):.2f} to "
             f"{random.quantile(0.975):.2f} ({p_text(p)}). Its lead over their mean is {advantage:+.3f}."
         )
         if self.scoring.covariates:
             answer += f" Without the covariates, {p_text(test['plain_p_value'])}."
-        if not p <= SIGNIFICANCE:
-            answer += " That does not make the panel useless: it means other features of this number can do as well."
-        return Finding("Is it better than random features?", answer, verdict(p <= SIGNIFICANCE))
+        return random_finding("Is it better than random features?", answer, checks.random, checks.random_verdict)
 
     def _many_findings(self) -> list[Finding]:
-        questions = {"signal_q": "Is there any signal?", "q_value": "Are they better than random features?"}
+        questions = {
+            "signal_q": f"Is there any signal{', ignoring the covariates' if self.scoring.covariates else ''}?",
+            "q_value": "Are they better than random features?",
+        }
         if self.scoring.covariates:
             questions["gain_q"] = "Do they add to the covariates?"
         found = []
         for column, question in questions.items():
+            if self.tests[column].isna().all():
+                continue
             passed = self.tests[self.tests[column] <= SIGNIFICANCE].sort_values(column)["panel"]
             answer = f"{len(passed)} of {len(self.tests)} panels, at a false discovery rate of 5%"
             found.append(Finding(question, answer + (f": {examples(passed)}." if len(passed) else ".")))
+        if len(self.differences) <= _MOST_DIFFERENCES_STATED:
+            for one, other, *lead in self.differences.itertuples(index=False):
+                answer = f"On the same splits, its {self.measure} differs by {Estimate(*lead):+.3f}."
+                found.append(Finding(f"How does {one} compare with {other}?", answer))
         return found
 
     def cautions(self) -> list[str]:
@@ -172,21 +226,16 @@ class Baseline(Result):
         if self.tested == "selected":
             cautions.append(
                 "The panel was chosen on these samples, so any score of it here would be flattering, and it gets none. "
-                "What is tested is choosing that many features inside each training fold."
+                f"What is tested is choosing that many features by {self.scoring.selector} inside each training fold."
             )
         if len(absent := self.members[~self.members["found"]]["member"].unique()):
             cautions.append(f"Not in the data, so not in the tested panel: {examples(absent, 20)}.")
         if (fewest := self.tests["draws"].min()) < min(self.spec.draws, 99):
             cautions.append(f"The pool gave only {fewest} different random panels, which limits how small p can be.")
-        if self.scoring.excludes_panel and (self.tests["size"] > _LARGE_SHARE_OF_POOL * self.tests["pool"]).any():
-            cautions.append(
-                "The panel is over a twentieth of the pool, and random panels exclude its members, which makes p "
-                "somewhat too small. Not excluding them gives the exact test."
-            )
         return cautions
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        names = ("summary", "training", "draws", "tests", "members", "size_curve", "known")
+        names = ("summary", "training", "draws", "tests", "members", "size_curve", "known", "differences", "by_group")
         return {name: getattr(self, name) for name in names}
 
     def sections(self, tag: str = "") -> list[Section]:
@@ -196,6 +245,10 @@ class Baseline(Result):
         keys = ["arm"] if single else ["panel", "arm"]
         tables = [
             measures_table("Held-out samples, with 95% intervals", self.summary, keys, folded=not single),
+            site_table("The panel alone at each site, with 95% intervals", self.by_group),
+            plain_table(
+                "Panels against each other", self.differences, folded=len(self.differences) > _MOST_DIFFERENCES_STATED
+            ),
             measures_table("Training samples, which flatter", self.training, keys, folded=True),
         ]
         against_random, members = [], self.members
@@ -241,7 +294,7 @@ class Baseline(Result):
 
     def methods(self) -> list[str]:
         spec, scoring, analysed = self.spec, self.scoring, self.analysed
-        sentences, removed = [methods.data(analysed)], []
+        sentences, removed = methods.data(analysed), []
         if scoring.metagene:
             removed.append(f"a metagene of {scoring.metagene} features")
         if spec.components:
@@ -255,11 +308,13 @@ class Baseline(Result):
         ]
         if scoring.permutations:
             sentences.append(f"Any signal was tested by {scoring.permutations:,} permutations of the outcome.")
+        if scoring.covariates:
+            sentences.append(methods.gain(scoring.is_learned))
         if isinstance(analysed.outcome, Binary):
             sentences.append("Thresholds maximised Youden's J on the training samples.")
         how = " (percentiles)"
         if analysed.splits.folds > 1:
-            how = ", with their variance doubled to allow for training variability"
+            how = ", widened for the variability of training"
         if spec.bootstraps:
             sentences.append(f"The 95% intervals come from {spec.bootstraps:,} bootstrap resamples{how}.")
         if len(self.tests) > 1:
@@ -270,7 +325,7 @@ class Baseline(Result):
         if self.tested == "selected":
             subject = (
                 "As the panel was chosen on these samples, as many features were chosen again in each training fold, "
-                "by their correlation with the outcome, and were"
+                f"by {self.scoring.selector}, and were"
             )
         elif len(self.tests) == 1:
             subject = f"The panel's {self.tests['size'].iloc[0]} features were"

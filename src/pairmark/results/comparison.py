@@ -9,7 +9,7 @@ from pairmark.cohort.description import Analysed
 from pairmark.evaluation.intervals import Estimate
 from pairmark.report import methods
 from pairmark.report.contents import Section, drawing
-from pairmark.report.sections import curve_drawings
+from pairmark.report.sections import curve_drawings, site_table
 from pairmark.report.tables import measures_table, plain_table
 from pairmark.results.base import Result, estimate_in
 from pairmark.rules.model import PairModel
@@ -44,6 +44,9 @@ class Comparison(Result):
     confusion: pd.DataFrame
     """Samples of each true class given each call, averaged over the repeats."""
     curves: pd.DataFrame
+    by_group: pd.DataFrame
+    """One model at each site: column, level, samples, cases, metric, estimate, low, high."""
+    by_group_of: Model
 
     @property
     def title(self) -> str:
@@ -73,6 +76,14 @@ class Comparison(Result):
         """One row of the summary, by default that of AUROC or C."""
         return estimate_in(self.summary, model=model, adjustment=adjustment, metric=metric or self.metrics[0])
 
+    def difference(self, model: Model, other: Model, metric: str) -> Estimate:
+        """`model` less `other`, on the same folds."""
+        if self.models.index(model) < self.models.index(other):
+            estimate, low, high = self.difference(other, model, metric)
+            return Estimate(-estimate, -high, -low)
+        columns = ("model", "adjustment", "minus_model", "minus_adjustment")
+        return estimate_in(self.differences, **dict(zip(columns, (*model.cells, *other.cells))), metric=metric)
+
     def findings(self) -> list[Finding]:
         return [
             Finding(f"{model.label}:", f"Held-out {MEASURE_NAMES[self.metrics[0]]} {self.estimate(*model.cells):.2f}.")
@@ -95,7 +106,16 @@ class Comparison(Result):
         return cautions
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        names = ("folds", "differences", "pair_frequency", "feature_frequency", "top_features", "overlap", "per_class")
+        names = (
+            "folds",
+            "differences",
+            "pair_frequency",
+            "feature_frequency",
+            "top_features",
+            "overlap",
+            "per_class",
+            "by_group",
+        )
         return {"performance": self.summary, "confusion": self.confusion} | {n: getattr(self, n) for n in names}
 
     def sections(self) -> list[Section]:
@@ -115,6 +135,7 @@ class Comparison(Result):
             "are 95% intervals; boxes show only how the result varies with the split.",
             drawings,
             [
+                site_table(f"{self.by_group_of.label} at each site, with 95% intervals", self.by_group),
                 measures_table("All measures, with 95% intervals", self.summary, ["model", "adjustment"], folded=True),
                 measures_table(
                     "Each class against the rest", self.per_class, ["model", "adjustment", "class"], folded=True
@@ -143,7 +164,7 @@ class Comparison(Result):
 
     def _methods_of(self, rules: list[PairModel]) -> list[str]:
         names, outcome = {model.name for model in self.models}, self.analysed.outcome
-        sentences = [methods.data(self.analysed)]
+        sentences = methods.data(self.analysed)
         if rules:
             sentences.append(methods.pair_rules(rules[0], outcome.wording))
         for rule in rules:
@@ -155,6 +176,6 @@ class Comparison(Result):
         return [
             *sentences,
             methods.splits(self.analysed.splits),
-            "Measures were averaged over folds, with 95% intervals from twice the between-fold variance of that mean, "
-            "less the variance that repeating removes.",
+            f"Measures were averaged over {'sites, by their size' if self.analysed.splits.sites else 'folds'}. The 95% "
+            f"interval of {MEASURE_NAMES[outcome.metric]} comes from DeLong's variance within them.",
         ]

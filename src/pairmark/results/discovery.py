@@ -8,20 +8,22 @@ import pandas as pd
 
 from pairmark import plot
 from pairmark.evaluation.curves import Calibration
+from pairmark.evaluation.gain import GainTest
 from pairmark.evaluation.intervals import Estimate
 from pairmark.evaluation.null_tests import NullTest
 from pairmark.evaluation.risk_groups import RiskGroups
 from pairmark.plot.subjects import AmongRandom, PairView, Votes
+from pairmark.report import methods
 from pairmark.report.contents import Headline, Section, drawing
 from pairmark.report.sections import risk_group_sections
 from pairmark.report.tables import plain_table
-from pairmark.results.base import estimate_in
 from pairmark.results.comparison import Comparison
+from pairmark.results.verdicts import gain_finding, given_evidence, random_finding, too_few, verdict_of
 from pairmark.rules.model import PairModel
 from pairmark.rules.model_file import model_json
 from pairmark.rules.words import class_name, pair_sentences, requirement
 from pairmark.specs.parts import Adjustment
-from pairmark.wording import ADJUSTMENT_NAMES, COVARIATES_ONLY, MEASURE_NAMES, SIGNIFICANCE, Finding, p_text, verdict
+from pairmark.wording import ADJUSTMENT_NAMES, COVARIATES_ONLY, MEASURE_NAMES, Finding, Model, Verdict, p_text
 
 if TYPE_CHECKING:
     from pairmark.estimators.classifier import KTSPClassifier
@@ -44,8 +46,9 @@ class RandomSets:
     """The whole procedure, run again on random sets of as many features as the rule has."""
 
     size: int
+    pool: int
     tests: dict[str, NullTest]
-    """By measure. The last is the one that counts."""
+    """By measure, of which the last counts. There are none if the rule takes the whole pool."""
 
     @property
     def metric(self) -> str:
@@ -74,6 +77,7 @@ class Discovery(Comparison):
     random_sets: RandomSets | None
     gain: Estimate
     """What the rule adds to the covariates-only model, on held-out samples."""
+    gain_test: GainTest
     leak_control: Estimate
     effective_sample_size: float
     audit: pd.DataFrame
@@ -105,7 +109,7 @@ class Discovery(Comparison):
     @property
     def random_test(self) -> RandomTest:
         """The rule against the same procedure on random sets of features; empty if there are too few features."""
-        if (sets := self.random_sets) is None:
+        if (sets := self._tested_sets) is None:
             return {}
         return {
             "metric": sets.metric,
@@ -132,31 +136,42 @@ class Discovery(Comparison):
         return self.pairs[self.pairs["adjustment"] == adjustment]
 
     def among_random(self, panel: str | None = None) -> AmongRandom | None:
-        sets = self.random_sets
+        sets = self._tested_sets
         return None if sets is None else AmongRandom("the rule", MEASURE_NAMES[sets.metric], sets.test)
 
     @property
     def _is_adjusted(self) -> bool:
         return self.adjust in ("residual", "weight") and bool(self.analysed.covariates)
 
+    @property
+    def _tested_sets(self) -> RandomSets | None:
+        return self.random_sets if self.random_sets and self.random_sets.tests else None
+
+    @property
+    def verdicts(self) -> dict[str, bool | None]:
+        """The answers to "signal", "random" and "gain": True, False, or None where there was no test."""
+        found = {"signal": verdict_of(self.signal), "random": self._random_verdict, "gain": self.gain_test.verdict}
+        return {name: verdict.shown for name, verdict in found.items()}
+
+    @property
+    def _random_verdict(self) -> Verdict:
+        sets = self._tested_sets
+        return given_evidence(verdict_of(sets.test if sets else None), verdict_of(self.signal))
+
     def findings(self) -> list[Finding]:
         found = [self._performance()]
         if self.signal:
-            shown = self.permutation_p <= SIGNIFICANCE
             answer = (
-                f"The top pair's score was {'rarely matched' if shown else 'within chance'} when outcomes were "
-                f"shuffled ({p_text(self.permutation_p)}, {self.signal.draws} permutations)."
-            )
+                f"Shuffled outcomes {'seldom' if self.permutation_p <= 0.1 else 'often'} gave top pairs that score as "
+                f"high ({p_text(self.permutation_p)}, {self.signal.draws} permutations)."
+            ) + too_few(self.signal, "permutations")
             beyond = " beyond the covariates" if self._is_adjusted else ""
-            found.append(Finding(f"Is there any signal{beyond}?", answer, verdict(shown)))
+            found.append(Finding.of(f"Is there any signal{beyond}?", answer, self.signal.verdict))
         if self.random_sets:
             found.append(self._against_random(self.random_sets))
-        if not np.isnan(self.gain.estimate):
-            answer = (
-                f"Adding the rule changes held-out {MEASURE_NAMES[self.metrics[0]]} by {self.gain:+.3f}, from "
-                f"{self.estimate(*COVARIATES_ONLY.cells).estimate:.2f} with the covariates alone."
-            )
-            found.append(Finding("Does it add to the covariates?", answer, verdict(self.gain.low > 0)))
+        if self.analysed.covariates:
+            alone = self.estimate(*COVARIATES_ONLY.cells).estimate
+            found.append(gain_finding("the rule", MEASURE_NAMES[self.metrics[0]], self.gain_test, self.gain, alone))
         return found
 
     def _performance(self) -> Finding:
@@ -168,22 +183,23 @@ class Discovery(Comparison):
         return Finding("How well does it do on held-out samples?", " ".join(parts))
 
     def _against_random(self, sets: RandomSets) -> Finding:
-        test, shown = sets.test, sets.test.p_value <= SIGNIFICANCE
+        question = "Does it beat random features?"
+        if not sets.tests:
+            answer = f"Not tested: the rule has {sets.size} features, and only {sets.pool} could be drawn at random."
+            return Finding(question, answer)
         answer = (
-            f"On one set of folds its {MEASURE_NAMES[sets.metric]} was {test.observed:.2f}, against a median "
-            f"of {np.median(test.null):.2f} for the same procedure on {test.draws} random sets of {sets.size} "
-            f"features ({p_text(test.p_value)})."
+            f"Its {MEASURE_NAMES[sets.metric]} is {sets.test.observed:.2f}, against a median of "
+            f"{np.median(sets.test.null):.2f} for the same procedure and folds on {sets.test.draws} random sets of "
+            f"{sets.size} features ({p_text(sets.test.p_value)})."
         )
-        if not shown:
-            answer += " That does not make the rule useless: other features may carry the same signal."
-        return Finding("Does it beat random features?", answer, verdict(shown))
+        return random_finding(question, answer, sets.test, self._random_verdict)
 
     def cautions(self) -> list[str]:
         cautions, outcome = super().cautions(), self.analysed.outcome
         if self.leak_control.low > 0.5 and self.leak_control.estimate > 0.55:
             cautions.append(
-                f"The leak control failed: with the features shuffled between people, the rule still scored "
-                f"{self.leak_control:.2f}, so it is reading the covariates. Choose the adjustment 'weight'."
+                f"The leak control failed: with features swapped between people of like covariates, the rule still "
+                f"scored {self.leak_control:.2f}, so it is reading the covariates and its results cannot be trusted."
             )
         if self.effective_sample_size < min(2 * _FEW_SAMPLES, self.analysed.samples / 2):
             cautions.append(
@@ -198,22 +214,30 @@ class Discovery(Comparison):
                 f"The top pair was chosen in {frequency:.0%} of the folds. The performance is that of the "
                 "procedure; another cohort might well give other pairs."
             )
-        if self.adjust == "residual" and (voting := chosen["voting"].mean()) < 0.6:
-            cautions.append(
-                f"The pairs vote on only {voting:.0%} of the samples, because residuals treat gaps and often-repeated "
-                "values, such as zeros, as missing. The adjustment 'weight' keeps the signal in detected-or-not and in "
-                "low counts."
-            )
-        several = {"model": "ktsp", "adjustment": self.adjust, "minus_model": "tsp", "minus_adjustment": self.adjust}
-        if estimate_in(self.differences, **several, metric=self.metrics[-1]).high < 0:
-            cautions.append("The top pair alone did better on held-out samples than the vote of several. Try a k of 1.")
-        return cautions
+        return cautions + self._better_rules()
+
+    def _better_rules(self) -> list[str]:
+        """The best of the other rules shown, if it clearly beat the saved one."""
+        saved, metric, leads = Model("ktsp", self.adjust), self.metrics[-1], {}
+        for model in self.models:
+            if model.is_rule and model != saved:
+                leads[model] = self.difference(model, saved, metric)
+        clear = {model: lead for model, lead in leads.items() if lead.low > 0}
+        if not clear:
+            return []
+        best = max(clear, key=lambda model: clear[model].estimate)
+        how = f"the adjustment {best.adjustment!r}" + (" and a k of 1" if best.name == "tsp" else "")
+        return [
+            f"The saved rule did clearly worse than {best.label}, whose {MEASURE_NAMES[metric]} is higher by "
+            f"{clear[best]:.2f}. To save that one, choose {how}; having been picked for it, its score will flatter."
+        ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         checks = [
             ("permutation_p", self.permutation_p, np.nan, np.nan),
             ("random_features_p", self.random_test.get("p_value", np.nan), np.nan, np.nan),
             ("gain_over_covariates", *self.gain),
+            ("gain_p", self.gain_test.p_value, np.nan, np.nan),
             ("leak_control", *self.leak_control),
             ("effective_sample_size", self.effective_sample_size, np.nan, np.nan),
         ]
@@ -223,8 +247,8 @@ class Discovery(Comparison):
             "vote_association": self.vote_association,
         }
         tables["checks"] = pd.DataFrame(checks, columns=["check", *Estimate._fields])
-        if self.random_sets:
-            tables["random_draws"] = self.random_sets.table()
+        if self._tested_sets:
+            tables["random_draws"] = self._tested_sets.table()
         for part in (self.risks, self.risk_groups):
             tables |= part.tables() if part else {}
         return tables
@@ -238,7 +262,7 @@ class Discovery(Comparison):
     def sections(self) -> list[Section]:
         grouped = "Each person is grouped by a rule that was fitted without them, in the first repeat."
         sections = [self._pair_section(), self._performance_section(), *risk_group_sections(self, grouped)]
-        if self.random_sets:
+        if self._tested_sets:
             reading = (
                 "The whole procedure was run again on random sets of as many features as the rule has. A rule to the "
                 "right of nearly all of them owes its performance to these particular features."
@@ -282,8 +306,8 @@ class Discovery(Comparison):
         return Section(
             "Confounding audit",
             "Features that follow the covariates closely may only restate them. Adjustment removes such links from the "
-            "training samples by construction, so judge it by the held-out votes. With the features shuffled between "
-            f"people, the procedure scored {self.leak_control:.2f}; chance is 0.5.",
+            "training samples by construction, so judge it by the held-out votes. With features swapped between people "
+            f"of like covariates, the procedure scored {self.leak_control:.2f}; chance is 0.5.",
             [
                 drawing(
                     f"Features of the {ADJUSTMENT_NAMES[name]} rule",
@@ -304,12 +328,14 @@ class Discovery(Comparison):
         sentences = self._methods_of([self.rule])
         if self.signal:
             within = " among people of similar covariate risk" if self._is_adjusted else ""
-            sentences.append(f"The top score was tested by {self.signal.draws:,} permutations of the outcome{within}.")
-        if sets := self.random_sets:
+            sentences.append(
+                f"The top pairs' scores were tested by {self.signal.draws:,} permutations of the outcome{within}."
+            )
+        if sets := self._tested_sets:
             sentences.append(
                 f"The procedure was repeated on {sets.test.draws:,} random sets of {sets.size} features "
                 "(Ellis et al. 2024)."
             )
         if self.analysed.covariates:
-            sentences.append("The gain over the covariates was estimated by nested cross-validation.")
+            sentences += ["The gain over the covariates was estimated by nested cross-validation.", methods.gain(True)]
         return sentences

@@ -9,7 +9,7 @@ from pairmark.evaluation.risk_groups import RiskGroups
 from pairmark.names import examples
 from pairmark.plot.subjects import Votes
 from pairmark.report.contents import Section, drawing
-from pairmark.report.sections import curve_drawings, risk_group_sections
+from pairmark.report.sections import curve_drawings, risk_group_sections, site_table
 from pairmark.report.tables import measures_table, plain_table
 from pairmark.results.base import Result, estimate_in
 from pairmark.rules.words import class_name
@@ -35,10 +35,15 @@ class Prediction(Result):
     per_class: pd.DataFrame = field(default_factory=pd.DataFrame)
     confusion: pd.DataFrame = field(default_factory=pd.DataFrame)
     curves: pd.DataFrame = field(default_factory=pd.DataFrame)
+    by_group: pd.DataFrame = field(default_factory=pd.DataFrame)
     risk_groups: RiskGroups | None = None
+    is_training: bool = False
+    """Whether these are, by every count, the samples that the rule was trained on."""
 
     @property
     def title(self) -> str:
+        if self.is_training:
+            return "A pair rule on its own training samples"
         return "Validation of a pair rule" if self.analysed else "Predictions of a pair rule"
 
     @property
@@ -58,16 +63,24 @@ class Prediction(Result):
             parts.append(
                 f"Hazard ratio of higher to lower risk {groups.alone:.2f}; log-rank {p_text(groups.log_rank_p)}."
             )
+        if self.is_training:
+            return [*found, Finding("How closely does it fit its training samples?", " ".join(parts))]
         kept = self.pairs["kept_direction"].dropna()
         answer = f"{int(kept.sum())} of the {len(kept)} pairs that could vote point the same way as in training."
         return [*found, Finding("How well did it do here?", " ".join(parts)), Finding("Did the pairs hold?", answer)]
 
     def cautions(self) -> list[str]:
         cautions = []
+        if self.is_training:
+            cautions.append(
+                "These samples give exactly the counts that training gave, so they are the training samples. The "
+                "figures flatter the rule: quote the held-out ones from its discovery instead."
+            )
         if self.absent:
             lost = int((~self.pairs["present"]).sum())
             cautions.append(
-                f"The data lacks {examples(self.absent, 20)}, so {lost} of {len(self.pairs)} pairs abstained."
+                f"The data lacks {examples(self.absent, 20)}, so {lost} of {len(self.pairs)} pairs abstained. A "
+                "feature that is zero in every sample, unlike in training, counts as lacking."
             )
         if silent := int((self.predictions["pairs_voting"] == 0).sum()):
             scored = " They are left out of the performance." if self.analysed else ""
@@ -75,7 +88,7 @@ class Prediction(Result):
         return cautions
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {name: getattr(self, name) for name in ("predictions", "pairs", "per_class", "confusion")}
+        tables = {name: getattr(self, name) for name in ("predictions", "pairs", "per_class", "confusion", "by_group")}
         return {"performance": self.summary} | tables | (self.risk_groups.tables() if self.risk_groups else {})
 
     def sections(self) -> list[Section]:
@@ -96,6 +109,7 @@ class Prediction(Result):
                 [*curve_drawings(self), *calls],
                 [
                     measures_table("Measures, with 95% intervals", self.summary, ["model", "adjustment"]),
+                    site_table("Each site, with 95% intervals", self.by_group),
                     measures_table("Each class against the rest", self.per_class, ["class"]),
                 ],
             ),
@@ -105,9 +119,12 @@ class Prediction(Result):
     def methods(self) -> list[str]:
         sentences = [
             f"A fixed rule of {len(self.pairs)} top-scoring pairs (Tan et al. 2005) was applied to "
-            f"{len(self.predictions):,} samples."
+            f"{len(self.predictions):,} samples{', on which it had been trained' if self.is_training else ''}."
         ]
         if self.analysed and self.bootstraps:
-            unit = "subjects" if self.analysed.splits.by_subject else "samples"
+            splits = self.analysed.splits
+            unit = "matched sets" if splits.matched else "subjects" if splits.by_subject else "samples"
+            if splits.matched or splits.sites:
+                sentences.append(f"People were ranked only within their {'matched set' if splits.matched else 'site'}.")
             sentences.append(f"Intervals are 95% percentiles of {self.bootstraps:,} bootstrap resamples of {unit}.")
         return sentences
