@@ -1,4 +1,4 @@
-"""Print the tables of docs/validation.md. All take about ten minutes; an argument picks by title."""
+"""Print the tables of docs/validation.md. All take about an hour on two cores; an argument picks by title."""
 
 import sys
 from collections.abc import Callable
@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from pairmark.datasets import DATA_KINDS
-from validation import studies
+from validation import designs, studies
+from validation.verdicts import baseline_verdicts, discover_verdicts, rates
 
 SCENES = {
     "n = 100, no signal": (100, 0.0, False),
@@ -23,7 +24,7 @@ SCENES = {
 def leakage(kind: str) -> dict[str, float]:
     return {
         "Plain residuals": studies.held_out_auroc(kind, 50, guards=False),
-        "Residual": studies.held_out_auroc(kind, 400),
+        "Residual": studies.held_out_auroc(kind, 400, adjust="residual"),
         "Weight": studies.held_out_auroc(kind, 400, adjust="weight"),
         **{
             f"Planted pair found, {adjust}": studies.planted_found(kind, 50, adjust)
@@ -49,6 +50,15 @@ def noise(*design: Any) -> dict[str, float]:
 
 
 TABLES: dict[str, dict[str, Callable[[], Any]]] = {
+    "discover's verdicts on nulls": {
+        name: partial(rates, discover_verdicts, design, 400) for name, design in designs.NULLS.items()
+    },
+    "baseline's verdicts on nulls": {
+        name: partial(rates, baseline_verdicts, design, 400, repeats=3) for name, design in designs.NULLS.items()
+    },
+    "discover's verdicts on signals": {
+        name: partial(rates, discover_verdicts, design, 200) for name, design in designs.SIGNALS.items()
+    },
     "Leakage": {kind: partial(leakage, kind) for kind in DATA_KINDS},
     "compare's coverage": {name: partial(studies.compare_coverage, *scene, 150) for name, scene in SCENES.items()},
     "baseline's coverage": {name: partial(studies.baseline_coverage, *scene, 400) for name, scene in SCENES.items()},
@@ -80,7 +90,7 @@ if __name__ == "__main__":
         started = {title: {name: pool.submit(study) for name, study in rows.items()} for title, rows in chosen.items()}
         for title, rows in started.items():
             table = pd.DataFrame({name: future.result() for name, future in rows.items()}).T
-            digits = 4 if table.abs().min().min() < 0.01 else 3 if title == "p-values" else 2
+            digits = 4 if table.abs().min().min() < 0.01 else 3 if title == "p-values" or "nulls" in title else 2
             print(f"\n| {title} | {' | '.join(table.columns)} |\n" + "| --- " * (table.shape[1] + 1) + "|")
             for name, row in table.iterrows():
                 print(f"| {name} | " + " | ".join(f"{value:.{digits}f}" for value in row) + " |", flush=True)

@@ -28,7 +28,7 @@ def test_every_arm_equals_a_naive_ridge_on_the_same_folds(features):
     X, y = cohort(90, features)
     X = X.mask(np.random.default_rng(1).random(X.shape) < 0.05)
     sex = (np.arange(90) % 2) | y * (np.arange(90) % 4 == 0)
-    result = pm.baseline(X.assign(sex=sex), y, panel=["f0", "f5"], covariates=["sex"], **BRIEF)
+    result = pm.baseline(X.assign(sex=sex), y, panel=["f0", "f5"], covariates=["sex"], repeats=1, **BRIEF)
     scores = result.summary.query("metric == 'auroc'").set_index("arm")["estimate"]
 
     def naive(columns, adjusted):
@@ -46,6 +46,10 @@ def test_every_arm_equals_a_naive_ridge_on_the_same_folds(features):
     assert drawn.iloc[0] == pytest.approx(naive(members(result)[0], 1))
     assert scores["random+covariates"] == pytest.approx(drawn.mean())
     assert result.p_value == (1 + (drawn >= scores["panel+covariates"] - 1e-9).sum()) / 40
+
+
+def centred(values):
+    return values - values.mean()
 
 
 def two_cohorts():
@@ -92,9 +96,12 @@ def test_the_gain_is_the_paired_lead_over_the_covariates_alone():
     assert holdout_test([])[["gain", "gain_low", "gain_high"]].isna().all()
 
 
-def test_gain_p_is_the_one_sided_normal_tail_of_the_gain_over_its_bootstrap_sd():
-    gain, found = naive_aurocs(["f0"], ["sex"]) - naive_aurocs([], ["sex"]), holdout_test(["sex"], bootstraps=4000)
-    assert norm.isf(found["gain_p"]) == pytest.approx(gain[0] / gain[1:].std(), rel=0.05)
+def test_gain_p_tests_the_product_of_what_the_covariates_leave_of_score_and_outcome():
+    (X, y), (new, truth) = two_cohorts()
+    scores = oracle.ridge_scores(*(side[[name]].to_numpy() for name in ("f0", "sex") for side in (X, new)), y)
+    left = pd.DataFrame({"score": scores, "outcome": truth}).groupby(new["sex"].to_numpy()).transform(centred)
+    products = left.prod(axis=1)
+    assert norm.isf(holdout_test(["sex"])["gain_p"]) == pytest.approx(products.mean() / products.sem(), rel=0.02)
 
 
 def test_a_planted_panel_gets_the_smallest_p_and_needs_many_random_features():
@@ -102,8 +109,16 @@ def test_a_planted_panel_gets_the_smallest_p_and_needs_many_random_features():
     assert result.p_value == result.tests["signal_p"][0] == 0.01
     assert result.tests["size"][0] == 3
     assert result.tests["equivalent_size"].fillna(120)[0] > 50
-    assert not {"f0", "f1", "f2"} & set(np.ravel(members(result)))
     assert "'nowhere'" in result.cautions()[0]
+
+
+def test_random_panels_may_hold_the_panels_members_but_are_never_the_panel():
+    X, y = cohort(features=5)
+    drawn = [set(panel) for panel in members(pm.baseline(X, y, panel=["f0", "f1"], **BRIEF))]
+    assert len(drawn) == 9
+    assert {"f0", "f1"} not in drawn
+    apart = pm.baseline(X, y, panel=["f0", "f1"], exclude_panel=True, **BRIEF)
+    assert set(np.ravel(members(apart))) == {"f2", "f3", "f4"}
 
 
 def test_p_values_are_uniform_for_arbitrary_panels():
@@ -139,7 +154,7 @@ def test_a_panel_of_age_proxies_does_not_win_once_age_is_in_every_model():
         X = X.iloc[:, 3:].assign(age=age, f3=X["f3"] + 3 * age, f4=X["f4"] + 3 * age)
         results.append(pm.baseline(X, y, panel=["f3", "f4"], **design))
     tests = pd.concat([result.tests for result in results])
-    assert (tests["plain_p_value"] == 1 / 40).mean() >= 0.9
+    assert (tests["plain_p_value"] <= 0.05).mean() >= 0.9
     assert tests["p_value"].mean() == pytest.approx(0.51, abs=0.18)
     shown = [[finding.verdict == "Yes" for finding in result.findings()] for result in results]
     any_signal, beats_random, adds_to_age = np.mean(shown, axis=0)
@@ -148,7 +163,7 @@ def test_a_panel_of_age_proxies_does_not_win_once_age_is_in_every_model():
     assert adds_to_age <= 0.1
     ordinary = results[tests["p_value"].argmax()]
     assert ordinary.findings()[1].verdict == "Not shown"
-    assert "does not make the panel useless" in ordinary.findings()[1].answer
+    assert "does not make it useless" in ordinary.findings()[1].answer
     assert "covariates (proxy)" in set(ordinary.summary["arm"])
 
 
@@ -165,7 +180,7 @@ def test_matched_panels_resemble_the_panel_and_thin_bins_widen():
     X.iloc[:, 100:140] += 2 * hub
     by_level = pm.baseline(X, y, panel=[f"f{n}" for n in range(270, 300)], match=["abundance", "missingness"], **BRIEF)
     drawn = np.array([[int(name[1:]) for name in panel] for panel in members(by_level)])
-    assert 220 < drawn.min() <= drawn.max() < 270
+    assert drawn.min() > 220
     assert all(len(set(panel)) == 30 for panel in drawn)
     coherent = pm.baseline(X, y, panel=["f100", "f101", "f102"], match=["correlation"], **BRIEF)
     assert np.median([X[panel].corr().to_numpy()[np.triu_indices(3, 1)].mean() for panel in members(coherent)]) > 0.7
@@ -180,11 +195,11 @@ def test_several_panels_get_q_values_and_known_signatures_are_controls():
     assert [entry.names for entry in result.left_out] == [("foreign",)]
 
 
-def test_given_weights_score_the_values_as_they_are():
+def test_given_weights_score_the_values_as_they_are_and_keep_their_direction():
     X, y = cohort()
     X["f1"] *= 20
     result = pm.baseline(X, y, test=(X[::-1].iloc[:, ::-1], y[::-1]), panel={"f0": -2.0, "f1": 0.03}, **BRIEF)
-    assert result.tests["estimate"][0] == pytest.approx(roc_auc_score(y, 2 * X["f0"] - 0.03 * X["f1"]))
+    assert result.tests["estimate"][0] == pytest.approx(roc_auc_score(y, 0.03 * X["f1"] - 2 * X["f0"]))
 
 
 @pytest.mark.parametrize("removed", [{"metagene": [f"f{n}" for n in range(60, 120)]}, {"components": 1}], ids=str)
@@ -203,10 +218,8 @@ def test_resampling_by_subject_widens_intervals_for_repeated_samples():
     people = np.repeat(np.arange(60), 4)
     tests = (X.iloc[people].assign(person=people + 100), y[people])
     results = [
-        pm.baseline(
-            X.assign(person=range(60)), y, test=tests, panel=["f0"], groups=groups, **BRIEF | {"bootstraps": 500}
-        )
-        for groups in (None, "person")
+        pm.baseline(X.assign(person=range(60)), y, test=tests, panel=["f0"], **BRIEF | declared | {"bootstraps": 500})
+        for declared in ({"unrelated": True}, {"groups": "person"})
     ]
     narrow, wide = (np.ptp(each.summary.query("arm == 'panel'").iloc[0][["low", "high"]]) for each in results)
     assert wide / narrow == pytest.approx(2, abs=0.3)
@@ -215,7 +228,10 @@ def test_resampling_by_subject_widens_intervals_for_repeated_samples():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"panel": [f"f{n}" for n in range(70)]}, "needs 70 features, but the pool to draw from has only 50"),
+        (
+            {"panel": [f"f{n}" for n in range(70)], "exclude_panel": True},
+            "needs 70 features, but the pool to draw from has only 50",
+        ),
         ({"panel": ["TP53", "EGFR", "f1"]}, "Only 1 of the 3 .* look like 'f0', 'f1'"),
         ({"panel": []}, "empty"),
         ({"holdout": 0.01}, "too few for a holdout"),

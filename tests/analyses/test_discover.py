@@ -31,7 +31,7 @@ def test_a_planted_pair_usually_passes_every_check():
     top = pd.DataFrame([result.pairs.iloc[0] for result in results])
     assert ((top["higher"] == "f0") & (top["lower"] == "f1")).mean() >= 0.8
     assert top["selected_in_folds"].mean() > 0.8
-    assert list(results[0].pairs["adjustment"].unique()) == ["residual", "none", "center", "weight"]
+    assert list(results[0].pairs["adjustment"].unique()) == ["weight", "none", "center", "residual"]
     calibration = pd.concat([result.risks.table for result in results])
     assert (calibration["predicted"] - calibration["observed"]).abs().mean() < 0.045
 
@@ -160,7 +160,7 @@ def test_degenerate_data_that_has_an_answer_gets_it(name, tmp_path):
     ("name", "message"),
     [
         ("all constant", "usable values"),
-        ("all missing", "usable values"),
+        ("all missing", "no value for any feature"),
         ("one feature", "two features"),
         ("four samples", "too few"),
     ],

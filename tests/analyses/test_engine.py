@@ -23,7 +23,7 @@ def cohort():
 
 def test_compare_and_baseline_give_one_answer_for_one_model(cohort):
     compared = pm.compare(*cohort, covariates=COVARIATES, models=["ktsp", "ktsp+covariates"], adjust="none", repeats=1)
-    design = {"panel": ["f0", "f1"], "origin": "independent", "draws": 1, "size_curve": False}
+    design = {"panel": ["f0", "f1"], "origin": "independent", "draws": 1, "repeats": 1, "size_curve": False}
     tested = pm.baseline(*cohort, covariates=COVARIATES, learner="ktsp", **design)
     arms = tested.summary.query("metric == 'auroc'").set_index("arm")["estimate"]
     for arm, model in {"covariates": "covariates", "all": "ktsp", "all+covariates": "ktsp+covariates"}.items():

@@ -17,6 +17,7 @@ from sklearn.metrics import roc_auc_score
 
 import pairmark as pm
 from pairmark.analyses.sweep import pieces
+from pairmark.analyses.sweep.folder import FolderStore
 from pairmark.evaluation.random_panels import random_panel
 from pairmark.measures.resampling import Resamples
 from validation import studies
@@ -146,7 +147,7 @@ def test_other_inputs_or_settings_in_the_same_folder_are_refused(biobank, tmp_pa
     with pytest.raises(pm.InputError, match="'feature values'"):
         pm.sweep(X.assign(protein_3=X["protein_3"] + 1e-9), outcomes, out=tmp_path, holdout=0.3, **DESIGN)
     manifest = tmp_path / "sweep.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 3}))
     with pytest.raises(pm.InputError, match="Upgrade pairmark"):
         pm.load_sweep(tmp_path)
 
@@ -218,3 +219,33 @@ def test_a_sweep_folder_of_format_1_still_opens_whole(tmp_path):
     for name in ("summary", "draws", "panels"):
         expected = pd.read_csv(stored / f"{name}.csv")
         pd.testing.assert_frame_equal(getattr(result, name)[expected.columns], expected, check_dtype=False)
+
+
+def test_a_sweep_of_format_1_is_not_resumed_with_another_method(biobank, tmp_path):
+    stored = shutil.copytree(Path(__file__).parents[1] / "stored" / "sweep_1", tmp_path / "sweep")
+    with pytest.raises(pm.InputError, match="cannot be mixed"):
+        pm.sweep(*biobank, out=stored, **DESIGN)
+
+
+def test_pieces_left_by_another_run_are_never_used(biobank, tmp_path):
+    X, outcomes = biobank
+    design = DESIGN | {"panels": {"outcome_1": ["protein_1", "protein_2"]}, "panel_draws": 19}
+    pm.sweep(X, outcomes, out=tmp_path, **design)
+    shutil.rmtree(tmp_path / "figures")
+    for path in tmp_path.glob("*.*"):
+        path.unlink()
+    other = X.assign(protein_1=X["protein_1"].to_numpy()[::-1])
+    found, expected = pm.sweep(other, outcomes, out=tmp_path, **design), pm.sweep(other, outcomes, **design)
+    assert_same(found, expected)
+    pd.testing.assert_frame_equal(found.panels, expected.panels)
+
+
+def test_no_flipped_bit_in_a_piece_is_a_crash_or_another_number(biobank, tmp_path):
+    pm.sweep(biobank[0], biobank[1].iloc[:, :1], out=tmp_path, **DESIGN | {"draws": 1, "bootstraps": 2})
+    store = FolderStore(tmp_path)
+    piece = store.manifest.pieces[0]
+    path, expected = tmp_path / "pieces" / f"{piece.name}.npz", store.get(piece).points
+    whole = np.frombuffer(path.read_bytes(), np.uint8)
+    for bit in range(0, 8 * len(whole), 3):
+        path.write_bytes((whole ^ (np.arange(len(whole)) == bit // 8) * np.uint8(1 << bit % 8)).tobytes())
+        assert not store.has(piece) or np.array_equal(store.get(piece).points, expected)

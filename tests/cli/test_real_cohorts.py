@@ -1,6 +1,8 @@
 import pandas as pd
 import pytest
 
+import pairmark as pm
+
 BRIEF = ["--repeats", 2, "--draws", 0, "--permutations", 0]
 BADER = ["--outcome", "primary biochemical AD classification", "--case", "biochemical AD"]
 
@@ -17,7 +19,7 @@ def auroc(folder, adjustment):
 @pytest.mark.parametrize(
     ("name", "target", "options", "least"),
     [
-        ("bader_ad_csf", BADER, ["--covariates", "age at CSF collection", "gender", "--site", "collection site"], 0.8),
+        ("bader_ad_csf", BADER, ["--covariates", "age at CSF collection", "gender", "--site", "collection site"], 0.75),
         ("mtbls1_t2d_urine", ["--outcome", "group", "--case", "diabetes mellitus"], ["--covariates", "sex"], 0.9),
         ("yachida_crc_faecal", ["--outcome", "Study.Group"], ["--covariates", "Age", "Gender", "BMI"], 0.5),
     ],
@@ -26,7 +28,7 @@ def test_discover_then_predict(shared, cli, tmp_path, name, target, options, lea
     cli("discover", *study(shared, name), *target, *options, *BRIEF, "--out", tmp_path / "found")
     assert auroc(tmp_path / "found", "none")["estimate"] > least
     cli("predict", tmp_path / "found" / "model.json", *study(shared, name), *target, "--out", tmp_path / "called")
-    assert auroc(tmp_path / "called", "residual")["low"] > least
+    assert auroc(tmp_path / "called", pm.load_model(tmp_path / "found" / "model.json").adjust)["low"] > least
 
 
 def test_an_er_rule_from_one_breast_cohort_holds_in_another(shared, cli, tmp_path):

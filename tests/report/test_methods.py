@@ -38,7 +38,7 @@ def test_discover_states_its_own_counts_and_settings():
     [
         ({}, "overlap weights", "logged"),
         ({"guards": False}, "least-squares residuals", "weights"),
-        ({"adjust": "weight"}, "Pairs of raw values", "residuals"),
+        ({"adjust": "weight"}, "Pairs of raw values", "least-squares"),
         ({"filter_features": 10}, "the 10 features with the most extreme rank sums", "all pairs of features"),
         ({"groups": np.arange(120) // 2}, "each subject's samples together", "site"),
         ({"sites": np.arange(120) % 3}, "leave-one-site-out cross-validation over 3 sites", "repeated 2"),
