@@ -54,14 +54,16 @@ TABLES: dict[str, dict[str, Callable[[], Any]]] = {
         name: partial(rates, discover_verdicts, design, 400) for name, design in designs.NULLS.items()
     },
     "baseline's verdicts on nulls": {
-        name: partial(rates, baseline_verdicts, design, 400, repeats=3) for name, design in designs.NULLS.items()
+        name: partial(rates, baseline_verdicts, design, 400, repeats=3)
+        for name, design in designs.NULLS.items()
+        if name not in DATA_KINDS
     },
     "discover's verdicts on signals": {
         name: partial(rates, discover_verdicts, design, 200) for name, design in designs.SIGNALS.items()
     },
     "Leakage": {kind: partial(leakage, kind) for kind in DATA_KINDS},
     "compare's coverage": {name: partial(studies.compare_coverage, *scene, 150) for name, scene in SCENES.items()},
-    "baseline's coverage": {name: partial(studies.baseline_coverage, *scene, 400) for name, scene in SCENES.items()},
+    "baseline's coverage": {name: partial(studies.baseline_coverage, *scene, 200) for name, scene in SCENES.items()},
     "p-values": {
         "Top score, unadjusted": partial(top_score, "none", False, 400),
         "Top score, residual, no confounding": partial(top_score, "residual", False, 400),

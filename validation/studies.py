@@ -128,7 +128,7 @@ def panel_p_values(origin: str, runs: int, signal: float) -> pd.DataFrame:
         X = pd.DataFrame(random.normal(size=(100, 500)) + np.outer(y, random.normal(0, signal, 500))).add_prefix("f")
         panel = X.columns[:5] if origin == "independent" else X.corrwith(pd.Series(y)).abs().nlargest(5).index
         test = pm.baseline(
-            X, y, panel=list(panel), origin=origin, draws=39, bootstraps=0, random_state=run, **LEAN
+            X, y, panel=list(panel), origin=origin, draws=39, repeats=2, bootstraps=0, random_state=run, **LEAN
         ).tests.iloc[0]
         rows.append({"random": np.fmin(test["p_value"], test["selection_p_value"]), "signal": test["signal_p"]})
     return pd.DataFrame(rows)

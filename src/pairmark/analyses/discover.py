@@ -123,7 +123,7 @@ def _gain(compared: ComparedModels, joint: Model) -> Estimate:
         return Estimate.undefined()
     metric = compared.outcome.metric
     alone = compared.estimate(COVARIATES_ONLY, metric).estimate
-    return gain_over(alone, compared.difference(joint, COVARIATES_ONLY, metric))
+    return gain_over(alone, compared.difference(joint, COVARIATES_ONLY, metric), compared.estimate(joint, metric))
 
 
 def gain_of_rule(compared: ComparedModels, vote: Model, whole: Fold) -> GainTest:

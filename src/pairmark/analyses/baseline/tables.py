@@ -20,6 +20,8 @@ from pairmark.measures.named import THRESHOLD_MEASURES, defined_mean, defined_va
 from pairmark.results.baseline import ArmKey
 
 _MOST_PANELS_COMPARED = 20
+_LASTING_SHARE = 0.4
+"""A regression on a fixed panel is much the same in every split, so repeating removes less of its noise."""
 _REPORTED = ("covariates", "panel", "selected", "random", "all")
 
 
@@ -60,13 +62,11 @@ class BaselineTables:
         lanes, rarest = self._main_lanes(key), self.plan.cohort.outcome.rarest
         if not self.cross_validated:
             return from_resamples(lanes, False, rarest)
-        # With nothing learned, the split adds no noise of its own.
-        repeats = (
-            np.inf
-            if self.plan.is_fixed and key.kind != "covariates" and not key.with_covariates
-            else self.validated[key].repeats
-        )
-        return from_held_out(float(lanes[0]), float(defined_variance(lanes[1:])), repeats, rarest)
+        estimate, variance = float(lanes[0]), float(defined_variance(lanes[1:]))
+        if self.plan.is_fixed and key.kind != "covariates" and not key.with_covariates:
+            # With nothing learned, the split adds no noise of its own.
+            return from_held_out(estimate, variance, np.inf, rarest)
+        return from_held_out(estimate, variance, self.validated[key].repeats, rarest, _LASTING_SHARE)
 
     def _difference(self, key: ArmKey, other: ArmKey) -> Estimate:
         lanes, others = self._main_lanes(key), self._main_lanes(other)
@@ -165,7 +165,9 @@ class BaselineTables:
         tested, alone = ArmKey(plan.tested, bool(plan.covariates), panel.name), ArmKey("covariates")
         gain, plain = Estimate.undefined(), random
         if plan.covariates:
-            gain = gain_over(self._main_estimate(alone).estimate, self._difference(tested, alone))
+            gain = gain_over(
+                self._main_estimate(alone).estimate, self._difference(tested, alone), self._main_estimate(tested)
+            )
             by_repeat = [
                 self.validated[ArmKey(kind, False, panel.name)].by_repeat(metric) for kind in (plan.tested, "random")
             ]
