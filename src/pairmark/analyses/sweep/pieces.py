@@ -51,6 +51,9 @@ class GivenPanels(NamedTuple):
     columns: Ints
 
 
+Work = Piece | GivenPanels
+
+
 @dataclass
 class Job:
     """Everything that a sweep's pieces need. A worker gets it once, and keeps its latest fold ready."""
@@ -94,6 +97,7 @@ class Job:
         """One covariate model for all outcomes. It follows the features alone, so no outcome depends on the others."""
         if index not in self._terms:
             rows = self.partition.rows(index)[0]
+            rows = rows[self.cohort.covariates.complete[rows]]
             self._terms[index] = flexible_terms(self.cohort, self.cohort.covariates.names, rows, None)
         return self._terms[index]
 
@@ -104,7 +108,7 @@ class Job:
         return np.array([random_panel(self.pool, piece.size, self.seed, draw) for draw in draws])
 
     @single_threaded_blas
-    def run(self, work: Piece | GivenPanels) -> Bootstrapped:
+    def run(self, work: Work) -> Bootstrapped:
         if isinstance(work, Piece):
             columns, targets, bootstraps = (
                 self._columns(work),
