@@ -131,7 +131,7 @@ def sweep(X: ArrayLike, outcomes: ArrayLike, **options: Any) -> Sweep | SweepFor
     if isinstance(result, Sweep):
         result = _with_call(result, "sweep(X, outcomes", spec, options)
         if spec.out is not None and spec.report:
-            result.save(spec.out, force=True)
+            result.save(spec.out, force=spec.force)
     return result
 
 

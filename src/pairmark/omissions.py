@@ -1,6 +1,6 @@
 """The record of what an analysis did not use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 
@@ -12,3 +12,6 @@ class LeftOut:
     reason: str
     count: int
     names: tuple[str, ...] = ()
+
+    def without_ids(self) -> "LeftOut":
+        return replace(self, names=()) if self.what in ("samples", "values") else self

@@ -16,35 +16,61 @@ from filelock import FileLock
 
 from pairmark.errors import InputError
 from pairmark.files import LOCK, write_atomically
+from pairmark.folder_contents import RECORD, Contents, safe_names
 from pairmark.names import examples
 
-RECORD = "run.json"
-_INCOMING, _OUTGOING, _JOURNAL = ".incoming", ".outgoing", ".swap.json"
+_SWAP = ".pairmark-swap"
+_INCOMING, _OUTGOING, _JOURNAL = f"{_SWAP}/incoming", f"{_SWAP}/outgoing", f"{_SWAP}/journal.json"
 
 
-def require_room(folder: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before any work, a folder that cannot or must not be written."""
+def require_room(
+    folder: Path, force: bool, names: Iterable[str] = (), inputs: Iterable[Path] = (), stamp: str | None = None
+) -> None:
+    """Refuse, before any work, a folder in which files of these `names` cannot or must not be written.
+
+    A sweep gives its `stamp`, and may then find its own files there.
+    """
     existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"Results cannot be written to {folder}: {existing} is not a writable folder. Change --out.")
     if (folder / _JOURNAL).exists():
         with FileLock(folder / LOCK):
             _recover(folder)
-    if (folder / RECORD).exists() and not force:
-        raise InputError(f"{folder} already holds a result. Choose another --out, or add --force to replace it.")
-    earlier = {(folder / name).resolve() for name in _earlier_files(folder)}
-    if needed := [path for path in inputs if path.resolve() in earlier]:
+    _checked(folder, force, names, inputs, stamp)
+
+
+def _checked(folder: Path, force: bool, names: Iterable[str], inputs: Iterable[Path], stamp: str | None) -> Contents:
+    found, wanted = Contents.of(folder), [RECORD, *names]
+    earlier = found.replaced_by(stamp)
+    if earlier and not force and not found.has_result_of(stamp):
+        held = "a result" if found.result else "a sweep"
+        raise InputError(f"{folder} already holds {held}. Choose another --out, or add --force to replace it.")
+    foreign = [name for name in wanted if name not in earlier and os.path.lexists(folder / name)]
+    parents = {Path(name).parent.as_posix() for name in wanted}
+    foreign += [name for name in parents if os.path.lexists(folder / name) and not (folder / name).is_dir()]
+    foreign += [name for name in earlier if (folder / name).is_dir()]
+    if foreign:
+        raise InputError(f"{folder} has {examples(foreign)}, which pairmark did not write. Choose another --out.")
+    replaced = {(folder / name).resolve() for name in earlier}
+    if needed := [path for path in inputs if path.resolve() in replaced]:
         raise InputError(f"Replacing the result in {folder} would delete the input {needed[0]}. Choose another --out.")
+    return found
 
 
-def replace_result(folder: Path, files: dict[str, bytes], force: bool) -> None:
+def replace_result(folder: Path, files: dict[str, bytes], force: bool, stamp: str | None = None) -> None:
     """Write `files`, which include the run record, in place of any earlier result."""
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / LOCK):
             try:
-                _swap(folder, files, force)
+                _recover(folder)
+                found = _checked(folder, force, files, (), stamp)
+                if found.has_result_of(stamp) and not force:
+                    # The same sweep again. What is there may have been edited, so only what is missing is written.
+                    _write({name: files[name] for name in files if not (folder / name).exists()}, folder)
+                else:
+                    _swap(folder, files, found.replaced_by(stamp))
             finally:
                 _recover(folder)
     except BaseException:
@@ -53,15 +79,14 @@ def replace_result(folder: Path, files: dict[str, bytes], force: bool) -> None:
         raise
 
 
-def _swap(folder: Path, files: dict[str, bytes], force: bool) -> None:
-    _recover(folder)
-    require_room(folder, force)
-    earlier = _earlier_files(folder)
-    if foreign := [name for name in files if name not in earlier and (folder / name).exists()]:
-        raise InputError(f"{folder} has {examples(foreign)}, which pairmark did not write. Choose another --out.")
+def _write(files: dict[str, bytes], folder: Path) -> None:
     for name, content in files.items():
-        (folder / _INCOMING / name).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / _INCOMING / name, content)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / name, content)
+
+
+def _swap(folder: Path, files: dict[str, bytes], earlier: list[str]) -> None:
+    _write(files, folder / _INCOMING)
     arriving = sorted(files, key=lambda name: name == RECORD)
     write_atomically(folder / _JOURNAL, json.dumps(arriving).encode())
     _move(earlier, folder, folder / _OUTGOING)
@@ -72,16 +97,12 @@ def _recover(folder: Path) -> None:
     """Undo a swap that did not finish, and clear away what any swap left."""
     incoming, outgoing, journal = folder / _INCOMING, folder / _OUTGOING, folder / _JOURNAL
     if journal.exists() and (incoming / RECORD).exists():
-        _move(
-            [name for name in _safe_names(json.loads(journal.read_bytes())) if not (incoming / name).exists()],
-            folder,
-            incoming,
-        )
+        arrived = [name for name in safe_names(json.loads(journal.read_bytes())) if not (incoming / name).exists()]
+        _move(arrived, folder, incoming)
         displaced = [path.relative_to(outgoing).as_posix() for path in outgoing.rglob("*") if path.is_file()]
         _move(sorted(displaced, key=lambda name: name == RECORD), outgoing, folder)
     journal.unlink(missing_ok=True)
-    for leftover in (incoming, outgoing):
-        shutil.rmtree(leftover, ignore_errors=True)
+    shutil.rmtree(folder / _SWAP, ignore_errors=True)
 
 
 def _move(names: list[str], source: Path, target: Path) -> None:
@@ -89,17 +110,3 @@ def _move(names: list[str], source: Path, target: Path) -> None:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError):
             (source / name).replace(target / name)
-
-
-def _earlier_files(folder: Path) -> list[str]:
-    """The earlier result's files, its record first. A record that is not pairmark's lists nothing."""
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-        return [RECORD, *_safe_names(record["files"])] if "pairmark" in record["versions"] else []
-    except (OSError, ValueError, KeyError, TypeError):
-        return []
-
-
-def _safe_names(names: list[str]) -> list[str]:
-    """A list read from disk must not reach outside the folder."""
-    return [name for name in names if Path(name).name and not Path(name).is_absolute() and ".." not in Path(name).parts]

@@ -213,6 +213,24 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_result(biobank):
         assert_same(pm.sweep(X, outcomes, scheduler=client, **design), expected)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_lost_scheduler_gives_one_message_and_the_sweep_resumes(biobank, tmp_path):
+    from distributed import LocalCluster
+
+    options = {"n_workers": 1, "processes": False, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(protocol="tcp://", threads_per_worker=1, **options) as cluster:
+
+        def stop(step, done, total):
+            if done == 2:
+                cluster.sync(cluster.scheduler.close)
+
+        design = DESIGN | {"out": tmp_path, "report": False}
+        with pytest.raises(pm.InputError, match="scheduler has stopped"):
+            pm.sweep(*biobank, scheduler=cluster.scheduler_address, progress=stop, **design)
+    assert len(list(tmp_path.glob("pieces/*.npz"))) >= 2
+    assert_same(pm.sweep(*biobank, **design), pm.sweep(*biobank, **DESIGN))
+
+
 def test_a_sweep_folder_of_format_1_still_opens_whole(tmp_path):
     stored = shutil.copytree(Path(__file__).parents[1] / "stored" / "sweep_1", tmp_path / "sweep")
     result = pm.load_sweep(stored)
@@ -224,7 +242,7 @@ def test_a_sweep_folder_of_format_1_still_opens_whole(tmp_path):
 def test_a_sweep_of_format_1_is_not_resumed_with_another_method(biobank, tmp_path):
     stored = shutil.copytree(Path(__file__).parents[1] / "stored" / "sweep_1", tmp_path / "sweep")
     with pytest.raises(pm.InputError, match="cannot be mixed"):
-        pm.sweep(*biobank, out=stored, **DESIGN)
+        pm.sweep(*biobank, out=stored, report=False, **DESIGN)
 
 
 def test_pieces_left_by_another_run_are_never_used(biobank, tmp_path):
@@ -244,7 +262,7 @@ def test_no_flipped_bit_in_a_piece_is_a_crash_or_another_number(biobank, tmp_pat
     pm.sweep(biobank[0], biobank[1].iloc[:, :1], out=tmp_path, **DESIGN | {"draws": 1, "bootstraps": 2})
     store = FolderStore(tmp_path)
     piece = store.manifest.pieces[0]
-    path, expected = tmp_path / "pieces" / f"{piece.name}.npz", store.get(piece).points
+    (path,), expected = tmp_path.glob(f"pieces/*{piece.name}.npz"), store.get(piece).points
     whole = np.frombuffer(path.read_bytes(), np.uint8)
     for bit in range(0, 8 * len(whole), 3):
         path.write_bytes((whole ^ (np.arange(len(whole)) == bit // 8) * np.uint8(1 << bit % 8)).tobytes())

@@ -15,9 +15,10 @@ import pandas as pd
 from pairmark._version import __version__
 from pairmark.cohort.description import Analysed
 from pairmark.evaluation.intervals import Estimate
+from pairmark.folder_contents import RECORD
 from pairmark.names import examples
 from pairmark.omissions import LeftOut
-from pairmark.output_folder import RECORD, replace_result, require_room
+from pairmark.output_folder import replace_result, require_room
 from pairmark.report.contents import Headline, Page, Section
 from pairmark.report.tables import csv_bytes, verbatim_table
 from pairmark.wording import Finding
@@ -49,6 +50,8 @@ class Result(ABC):
     outcome_name: str | None = None
     command: str | None = None
     simulated: bool = False
+    stamp: str | None = None
+    """Ties a sweep's result to the pieces in its folder."""
 
     @property
     @abstractmethod
@@ -82,15 +85,7 @@ class Result(ABC):
     def page(self) -> Page:
         sections = [replace(each, tables=[table for table in each.tables if table.rows]) for each in self.sections()]
         # Samples are only counted, so that the report can be shared.
-        left_out = [
-            (
-                entry.count,
-                entry.what,
-                entry.reason,
-                "" if entry.what in ("samples", "values") else examples(entry.names),
-            )
-            for entry in self.left_out
-        ]
+        left_out = [(each.count, each.what, each.reason, examples(each.without_ids().names)) for each in self.left_out]
         return Page(
             self.title,
             self.simulated,
@@ -112,11 +107,11 @@ class Result(ABC):
         # Importing matplotlib takes longer than many analyses do.
         from pairmark.report.page import report_files
 
-        require_room(Path(folder), force)
+        require_room(Path(folder), force, stamp=self.stamp)
         # Everything is made in memory first, so a failure to draw leaves no partial output.
         files = {f"{name}.csv": csv_bytes(table) for name, table in self.tables().items() if len(table)}
         files |= self.attachments() | report_files(self.page())
-        replace_result(Path(folder), files | {RECORD: self._record(sorted(files))}, force)
+        replace_result(Path(folder), files | {RECORD: self._record(sorted(files))}, force, self.stamp)
         return Path(folder) / "report.html"
 
     def _record(self, files: list[str]) -> bytes:
@@ -134,6 +129,7 @@ class Result(ABC):
             "notes": self.notes,
             "left_out": [asdict(entry) for entry in self.left_out],
             "files": files,
+            "sweep_stamp": self.stamp,
         }
         return (json.dumps(record, indent=2, ensure_ascii=False, default=_plain) + "\n").encode()
 

@@ -17,6 +17,7 @@ from pairmark.specs.parts import (
     DesignSpec,
     HoldoutSpec,
     LearnerSpec,
+    ReplaceSpec,
     RuleSpec,
     RunSpec,
     SplitSpec,
@@ -32,7 +33,7 @@ Features: TypeAlias = Path | Iterable[object] | None
 _MOST_REPEATS = 10_000
 
 
-class FitSpec(AdjustedRuleSpec, CovariateSpec, RunSpec):
+class FitSpec(AdjustedRuleSpec, CovariateSpec, ClassSpec, RunSpec):
     """The options of `KTSPClassifier`."""
 
 
@@ -152,7 +153,7 @@ class BaselineSpec(PanelSpec, LearnerSpec, BootstrapSpec, HoldoutSpec, DesignSpe
     test: Annotated[object, Option("Another cohort's (X, y) to test on.", flag=None, per_sample=True)] = None
 
 
-class SweepSpec(LearnerSpec, HoldoutSpec, SubjectSpec, CovariateSpec, RunSpec):
+class SweepSpec(LearnerSpec, HoldoutSpec, SubjectSpec, CovariateSpec, ReplaceSpec):
     sizes: Annotated[
         Sequence[int],
         Option(

@@ -194,3 +194,9 @@ class AdjustedRuleSpec(RuleSpec):
             "repeated values; else residual with covariates, and none without."
         ),
     ] = None
+
+
+class ReplaceSpec(RunSpec):
+    heading = "Running"
+
+    force: Annotated[bool, Option("Replace an earlier result or sweep in the folder. Your own files stay.")] = False

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pairmark.errors import InputError
 from pairmark.specs.analyses import BaselineSpec, DiscoverSpec, PredictSpec, SweepSpec
 from pairmark.specs.option import Option, Spec
-from pairmark.specs.parts import ClassSpec, DesignSpec, LearnerName, LearnerSpec, RunSpec
+from pairmark.specs.parts import ClassSpec, DesignSpec, LearnerName, LearnerSpec, ReplaceSpec
 
 
 class ReadingSpec(Spec):
@@ -49,10 +49,9 @@ class OutcomeSpec(DesignSpec, ClassSpec):
         return timed if self.outcome is None else [self.outcome]
 
 
-class ForceSpec(RunSpec):
+class ForceSpec(ReplaceSpec):
     heading = "Running"
 
-    force: Annotated[bool, Option("Replace an earlier result in the folder.")] = False
     command: Annotated[str | None, Option("The command line, for the record of the run.", flag=None)] = None
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from pairmark import output_names
 from pairmark.analyses import reproduce as papers
 from pairmark.datasets.dementia import CREDIT, dementia_files
 from pairmark.output_folder import require_room
@@ -14,10 +15,10 @@ from pairmark.workflows.run import Run
 
 _ESTABLISHED_MARKERS = ["tau", "p_tau", "Ab_42"]
 _PAPERS = {
-    "pair-simulations": papers.pair_simulations,
-    "pair-cohort": papers.pair_cohort,
-    "case-studies": papers.case_studies,
-    "sweep": papers.outcome_sweep,
+    "pair-simulations": (output_names.PAIR_SIMULATIONS, papers.pair_simulations),
+    "pair-cohort": (output_names.DISCOVER, papers.pair_cohort),
+    "case-studies": (output_names.BASELINE, papers.case_studies),
+    "sweep": (output_names.SWEEP, papers.outcome_sweep),
 }
 
 
@@ -29,12 +30,13 @@ def demo(request: DemoRequest) -> tuple[Discovery, Baseline]:
     tested = request.part(
         BaselineRequest, **study, out=request.out / "baseline", panel=_ESTABLISHED_MARKERS, origin="independent"
     )
-    require_room(tested.out, request.force)
+    require_room(tested.out, request.force, output_names.BASELINE)
     found = studies.discover(request.part(DiscoverRequest, **study, exclude=_ESTABLISHED_MARKERS), [CREDIT])
     return found, studies.baseline(tested, [CREDIT])
 
 
 def reproduce(request: ReproduceRequest) -> Result:
     note = "All data is simulated, so these numbers say nothing about any real cohort."
-    run = Run(request, resumes=request.study == "sweep", notes=[note])
-    return run.save(replace(_PAPERS[request.study](request), simulated=True))
+    names, analysis = _PAPERS[request.study]
+    run = Run(request, names, resumes=request.study == "sweep", notes=[note])
+    return run.save(replace(analysis(request), simulated=True))

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from pairmark.cohort.labels import is_self_evident, label_text, survival
 from pairmark.cohort.relatedness import refuse_undeclared
 from pairmark.errors import InputError
+from pairmark.folder_contents import Contents
 from pairmark.io import Study
 from pairmark.names import examples, find_name, fold
 from pairmark.omissions import LeftOut
@@ -61,12 +62,16 @@ def checked_outcome(study: Study, spec: OutcomeSpec, clinical: Iterable[object],
 class Run:
     """One request, from its input files to its output folder, which is checked before any work."""
 
-    def __init__(self, request: OutputSpec, resumes: bool = False, notes: Iterable[str] = ()) -> None:
-        self._request, self._force, self._workers = request, request.force or resumes, Workers.create(request)
+    def __init__(
+        self, request: OutputSpec, names: Iterable[str], resumes: bool = False, notes: Iterable[str] = ()
+    ) -> None:
+        """`names` are the files that it may write. Whether a sweep there is its own is known once the data is read."""
+        self._request, self._workers = request, Workers.create(request)
         self._inputs = [path for name, path in vars(request).items() if isinstance(path, Path) and name != "out"]
         self._left_out: list[LeftOut] = []
         self._notes = list(notes)
-        require_room(request.out, self._force, self._inputs)
+        stamp = Contents.of(request.out).sweep_stamp if resumes else None
+        require_room(request.out, request.force, names, self._inputs, stamp)
 
     def read(self, reading: ReadingSpec, clinical: Iterable[object], known: Iterable[str] = ()) -> Study:
         study = read(reading, clinical, known)
@@ -90,7 +95,7 @@ class Run:
             inputs=result.inputs | dict(zip(map(str, self._inputs), self._workers.map(_file_hash, self._inputs))),
         )
         self._workers.check_stop()
-        result.save(self._request.out, force=self._force)
+        result.save(self._request.out, force=self._request.force)
         return result
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from pairmark import output_names
 from pairmark.analyses import discover as discovering
 from pairmark.analyses import predict as predicting
 from pairmark.analyses.baseline import analysis as testing
@@ -15,7 +16,6 @@ from pairmark.cohort.relatedness import refuse_undeclared
 from pairmark.errors import InputError
 from pairmark.io import read_panels, split_names
 from pairmark.learners.choice import configured_learner
-from pairmark.output_folder import RECORD
 from pairmark.results.baseline import Baseline
 from pairmark.results.discovery import Discovery
 from pairmark.results.prediction import Prediction
@@ -37,7 +37,7 @@ from pairmark.workflows.sweep_outcomes import read_outcomes
 
 def discover(request: DiscoverRequest, notes: Iterable[str] = ()) -> Discovery:
     require_outcome(request, request.covariates)
-    run, clinical = Run(request, notes=notes), [*request.covariates, *request.design_columns]
+    run, clinical = Run(request, output_names.DISCOVER, notes=notes), [*request.covariates, *request.design_columns]
     study = run.read(request, [*request.outcome_columns, *clinical])
     result = discovering.discover(with_columns(study, clinical), checked_outcome(study, request, clinical), request)
     return run.save(result, request.outcome_columns[-1])
@@ -45,7 +45,7 @@ def discover(request: DiscoverRequest, notes: Iterable[str] = ()) -> Discovery:
 
 def predict(request: PredictRequest) -> Prediction:
     outcomes, model = request.outcome_columns, read_model(request.model)
-    run, clinical = Run(request), [*model.covariates, *request.design_columns]
+    run, clinical = Run(request, output_names.PREDICT), [*model.covariates, *request.design_columns]
     study = run.read(request, [*outcomes, *clinical], model.features)
     X = with_columns(study, [*clinical, *predicting.optional_covariates(model, study.samples.columns)])
     return run.save(
@@ -68,7 +68,7 @@ def baseline(request: BaselineRequest, notes: Iterable[str] = ()) -> Baseline:
     covariates = [*request.covariates, *(name for names in (request.covariate_sets or {}).values() for name in names)]
     require_outcome(request, covariates)
     learner = configured_learner(request.learner, request.learner_option)
-    run, clinical = Run(request, notes=notes), [*covariates, *request.design_columns]
+    run, clinical = Run(request, output_names.BASELINE, notes=notes), [*covariates, *request.design_columns]
 
     def cohort(reading: ReadingSpec) -> tuple[pd.DataFrame, ArrayLike]:
         study = run.read(reading, [*request.outcome_columns, *clinical])
@@ -96,7 +96,10 @@ def _panel(request: BaselineRequest, names: list[str]) -> Iterable[object]:
 def sweep(request: SweepRequest) -> Sweep | SweepForecast | None:
     """None for a shard whose fellows have not finished."""
     learner = configured_learner(request.learner, request.learner_option)
-    run, clinical = Run(request, resumes=True), [*map(str, request.covariates), *request.design_columns]
+    run, clinical = (
+        Run(request, output_names.SWEEP, resumes=True),
+        [*map(str, request.covariates), *request.design_columns],
+    )
     study, outcomes, subgroups = read_outcomes(run, request, clinical)
     refuse_undeclared(request, study.samples, clinical, None)
     result = sweeping.sweep(
@@ -107,6 +110,4 @@ def sweep(request: SweepRequest) -> Sweep | SweepForecast | None:
 
 def assemble(request: AssembleRequest) -> Sweep:
     result = load_sweep(request.folder)
-    run = Run(request.part(OutputSpec, out=request.folder), resumes=True)
-    # A result that the sweep wrote itself also records how the files were read, so it is kept.
-    return run.save(result) if request.force or not (request.folder / RECORD).exists() else result
+    return Run(request.part(OutputSpec, out=request.folder), output_names.SWEEP, resumes=True).save(result)

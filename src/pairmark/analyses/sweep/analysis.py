@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from pairmark import output_names
 from pairmark.analyses.sweep.assembly import assemble
 from pairmark.analyses.sweep.folder import FolderStore, Manifest, MemoryStore, Store
 from pairmark.analyses.sweep.named_panels import judge_named_panels
@@ -94,6 +96,7 @@ def sweep(X: ArrayLike, outcomes: ArrayLike, spec: SweepSpec) -> Sweep | SweepFo
         panel_draws=spec.panel_draws,
         seed=seed,
     )
+    left_out = (*incomplete, *flat, *_skipped(counts), *finder.left_out)
     manifest = Manifest(
         settings=settings,
         inputs=_fingerprints(job, [*feature_names, *names]),
@@ -101,10 +104,13 @@ def sweep(X: ArrayLike, outcomes: ArrayLike, spec: SweepSpec) -> Sweep | SweepFo
         groups=groups,
         pieces=pieces,
         costs=[job.seconds(piece) for piece in pieces],
-        left_out=[*incomplete, *flat, *_skipped(counts), *finder.left_out],
+        left_out=[entry.without_ids() for entry in left_out],
     )
-    store = MemoryStore(manifest) if spec.out is None else FolderStore.claim(Path(spec.out), manifest)
-    return _run(job, store, named, spec.scheduler, shard)
+    store: Store = MemoryStore(manifest)
+    if spec.out is not None:
+        store = FolderStore.claim(Path(spec.out), manifest, spec.force, output_names.SWEEP if spec.report else ())
+    result = _run(job, store, named, spec.scheduler, shard)
+    return None if result is None else replace(result, left_out=left_out)
 
 
 def _run(
@@ -167,9 +173,7 @@ def _forecast(job: Job, pieces: list[Piece], counts: pd.DataFrame) -> SweepForec
 
 def _fingerprints(job: Job, names: list[str]) -> dict[str, str]:
     cohort, covariates = job.cohort, job.cohort.covariates
-    clinical: list[Floats | Ints] = [job.partition.parts]
-    if cohort.sampling.subjects is not None:
-        clinical.append(cohort.sampling.subjects)
+    clinical: list[Floats | Ints] = [job.partition.parts, cohort.sampling.units(len(cohort))]
     if covariates:
         clinical += [*covariates.values.T, np.full(len(cohort), sum(map(bool, covariates.levels)))]
     return {

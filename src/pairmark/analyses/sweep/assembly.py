@@ -67,6 +67,7 @@ def assemble(store: Store) -> Sweep:
     return Sweep(
         settings=settings.model_dump(),
         design=settings,
+        stamp=store.stamp,
         inputs=dict(manifest.inputs),
         left_out=tuple(manifest.left_out),
         summary=pd.concat(summaries).sort_index(kind="stable").reset_index(drop=True),

@@ -1,10 +1,10 @@
 """The folder that a sweep resumes from: a manifest, and one file per finished piece."""
 
-import hashlib
 import io
 import json
 import zipfile
 import zlib
+from collections.abc import Sequence
 from lzma import LZMAError
 from pathlib import Path
 from typing import Literal, TypedDict
@@ -19,12 +19,13 @@ from pairmark.arrays import Ints
 from pairmark.errors import InputError
 from pairmark.evaluation.bootstrap import Bootstrapped
 from pairmark.files import LOCK, write_atomically
+from pairmark.folder_contents import MANIFEST, PIECES, Contents, piece_prefix, stamp_of
 from pairmark.names import examples
 from pairmark.omissions import LeftOut
+from pairmark.output_folder import require_room
 from pairmark.results.sweep import SweepSettings
 
 FORMAT_VERSION = 2
-MANIFEST = "sweep.json"
 _ARRAYS = ("points", "variances", "sums", "counts")
 
 
@@ -50,12 +51,6 @@ class Manifest(BaseModel):
     pieces: list[Piece]
     costs: list[float]
     left_out: list[LeftOut]
-    stamp: str = ""
-    """Stands for the inputs and settings, and is stored in every piece. Format 1 has none."""
-
-    def stamped(self) -> "Manifest":
-        described = self.model_dump_json(include={"format_version", "settings", "inputs", "groups"})
-        return self.model_copy(update={"stamp": hashlib.sha256(described.encode()).hexdigest()})
 
     def shard_of(self, shards: int) -> Ints:
         """Each piece's shard, from 1. Shards are consecutive runs of equal cost, so each prepares few folds."""
@@ -68,6 +63,7 @@ class MemoryStore:
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
+        self.stamp: str | None = None
         self._finished: dict[Piece, Bootstrapped] = {}
         self._panels: list[PanelRow] | None = None
 
@@ -91,33 +87,28 @@ class FolderStore:
     """The same on disk. A file that is there is whole, and a damaged one or another run's counts as not done."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._pieces = folder, folder / "pieces"
-        self.manifest = _read_manifest(folder / MANIFEST)
+        self.folder, self.manifest = folder, _read_manifest(folder / MANIFEST)
+        self.stamp = stamp_of(json.loads((folder / MANIFEST).read_bytes()))
 
     @classmethod
-    def claim(cls, folder: Path, manifest: Manifest) -> "FolderStore":
-        """Start a sweep in a folder, or rejoin the one there if its inputs and settings are the same."""
-        if not (folder / MANIFEST).exists() and any((folder / name).exists() for name in ("run.json", "summary.csv")):
-            raise InputError(f"{folder} holds another analysis. Choose another folder.")
+    def claim(cls, folder: Path, manifest: Manifest, force: bool, names: Sequence[str]) -> "FolderStore":
+        """Start a sweep that will write these `names`, or rejoin the one there if inputs and settings are the same."""
+        require_room(folder, force, names, stamp=Contents.of(folder).sweep_stamp)
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / LOCK):
-            if not (folder / MANIFEST).exists():
-                write_atomically(folder / MANIFEST, manifest.stamped().model_dump_json().encode())
-        store = cls(folder)
-        if store.manifest.format_version < FORMAT_VERSION:
-            raise InputError(
-                f"{folder} holds a sweep by pairmark 0.1.0, whose splits and covariate "
-                "model differ from today's, so the two cannot be mixed. Choose another folder. If that sweep is "
-                "finished, `pairmark assemble` and load_sweep still open it."
-            )
-        old, new = (each.settings.model_dump() | each.inputs for each in (store.manifest, manifest))
-        if changed := [name for name, value in new.items() if old.get(name) != value]:
-            raise InputError(
-                f"{folder} holds a sweep with other inputs or settings ({examples(changed)}). Choose another "
-                "folder, or restore them to resume."
-            )
-        store._pieces.mkdir(exist_ok=True)
-        return store
+            obstacle = _obstacle(_read_manifest(folder / MANIFEST), manifest) if (folder / MANIFEST).exists() else None
+            if obstacle and not force:
+                raise InputError(f"{folder} holds {obstacle} Choose another folder, or add --force to replace it.")
+            if obstacle or not (folder / MANIFEST).exists():
+                # The record goes first and the manifest last, so that nothing half removed passes for whole.
+                for name in Contents.of(folder).replaced_by(None) if force else []:
+                    (folder / name).unlink(missing_ok=True)
+                write_atomically(folder / MANIFEST, manifest.model_dump_json().encode())
+            (folder / PIECES).mkdir(exist_ok=True)
+            return cls(folder)
+
+    def _path(self, name: str) -> Path:
+        return self.folder / PIECES / (piece_prefix(self.stamp, self.manifest.format_version) + name)
 
     def has(self, piece: Piece) -> bool:
         try:
@@ -128,7 +119,7 @@ class FolderStore:
         return True
 
     def get(self, piece: Piece) -> Bootstrapped:
-        with zipfile.ZipFile(io.BytesIO((self._pieces / f"{piece.name}.npz").read_bytes())) as archive:
+        with zipfile.ZipFile(io.BytesIO(self._path(f"{piece.name}.npz").read_bytes())) as archive:
             if archive.comment != self._stamp_of(piece):
                 raise ValueError(f"The piece {piece.name} belongs to another run.")
             # Reading a member whole checks its checksum, before NumPy trusts its header.
@@ -139,17 +130,17 @@ class FolderStore:
         np.savez(content, **{name: getattr(measured, name) for name in _ARRAYS})
         with zipfile.ZipFile(content, "a") as archive:
             archive.comment = self._stamp_of(piece)
-        write_atomically(self._pieces / f"{piece.name}.npz", content.getvalue())
+        write_atomically(self._path(f"{piece.name}.npz"), content.getvalue())
 
     def _stamp_of(self, content: object) -> bytes:
         """Binds a piece's place, or the panels' rows, to this run."""
         if self.manifest.format_version == 1:
             return b""
-        return hashlib.sha256(json.dumps([self.manifest.stamp, content]).encode()).hexdigest().encode()
+        return stamp_of([self.stamp, content]).encode()
 
     def get_panels(self) -> list[PanelRow] | None:
         try:
-            stored = json.loads((self._pieces / "panels.json").read_bytes())
+            stored = json.loads(self._path("panels.json").read_bytes())
             if self.manifest.format_version == 1:
                 return list(stored)
             return list(stored["rows"]) if stored["stamp"].encode() == self._stamp_of(stored["rows"]) else None
@@ -158,10 +149,10 @@ class FolderStore:
 
     def put_panels(self, rows: list[PanelRow]) -> None:
         stored = {"rows": rows, "stamp": self._stamp_of(rows).decode()}
-        write_atomically(self._pieces / "panels.json", json.dumps(stored).encode())
+        write_atomically(self._path("panels.json"), json.dumps(stored).encode())
 
     def note_shards(self, shards: int) -> None:
-        write_atomically(self._pieces / "shards.txt", str(shards).encode())
+        write_atomically(self._path("shards.txt"), str(shards).encode())
 
     def unfinished(self) -> str:
         """What is still to be done, in words, or nothing."""
@@ -169,7 +160,7 @@ class FolderStore:
         if not missing.any():
             waiting = self.manifest.settings.panels and self.get_panels() is None
             return "the named panels are untested" if waiting else ""
-        noted = self._pieces / "shards.txt"
+        noted = self._path("shards.txt")
         if noted.exists() and (count := noted.read_text()).isdigit():
             shards = np.unique(self.manifest.shard_of(int(count))[missing])
             return "missing shard " + ", ".join(f"{shard}/{count}" for shard in shards)
@@ -177,6 +168,19 @@ class FolderStore:
 
 
 Store = MemoryStore | FolderStore
+
+
+def _obstacle(started: Manifest, wanted: Manifest) -> str | None:
+    """Why the sweep that was started cannot be resumed as the one that is wanted."""
+    if started.format_version < FORMAT_VERSION:
+        return (
+            "a sweep by pairmark 0.1.0, whose splits and covariate model differ from today's, so the two cannot be "
+            "mixed. If it is finished, `pairmark assemble` and load_sweep still open it."
+        )
+    old, new = (each.settings.model_dump() | each.inputs for each in (started, wanted))
+    if changed := [name for name, value in new.items() if old.get(name) != value]:
+        return f"a sweep with other inputs or settings ({examples(changed)}). Restore them to resume it."
+    return None
 
 
 def _read_manifest(path: Path) -> Manifest:
