@@ -56,8 +56,11 @@ kaplan_meier <- function(higher) {
   curve <- survfit(outcome[people$higher == higher] ~ 1, conf.type = "log")
   with(curve, list(time = time, at_risk = n.risk, events = n.event, survival = surv, low = lower, high = upper))
 }
-# pairmark codes a numeric covariate as a quadratic spline with a knot at its upper median.
-curved <- function(values) splines::bs(values, degree = 2, knots = sort(values)[length(values) %/% 2 + 1])
+# pairmark codes a numeric covariate as a quadratic spline with a knot between its upper median and the value below.
+curved <- function(values) {
+  median <- sort(values)[length(values) %/% 2 + 1]
+  splines::bs(values, degree = 2, knots = (median + max(values[values < median])) / 2)
+}
 log_rank <- survdiff(outcome ~ higher, people)
 by_age <- coxph(outcome ~ age, people)
 follow_up <- list(

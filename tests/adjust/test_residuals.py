@@ -37,9 +37,10 @@ def test_plain_residuals_equal_least_squares_on_each_features_own_rows(table):
 
 
 def test_splines_equal_scikit_learns_also_beyond_the_training_range(table):
-    splines = SplineTransformer(
-        degree=2, knots=np.percentile(table[["age"]], [0, 50, 100], axis=0), extrapolation="linear"
-    )
+    (age,) = pm.Residualizer(["age"]).fit(table.drop(columns="site")).residuals_.terms.covariates
+    knots = age.mean + age.scale * np.array(age.knots)
+    assert knots == pytest.approx(np.percentile(table["age"], [0, 50, 100]), abs=age.scale / 2)
+    splines = SplineTransformer(degree=2, knots=knots[:, None], extrapolation="linear")
     splines.fit(table[["age"]])
     model = LinearRegression().fit(splines.transform(table[["age"]]), table["f0"])
     new = table[:3].assign(age=[20.0, 61.0, 99.0])
@@ -63,10 +64,10 @@ def test_shared_values_and_non_detects_are_missing_and_sparse_features_are_left_
     assert [entry.names for entry in model.left_out_] == [("f4",)]
 
 
-def test_skewed_data_is_logged_with_half_the_smallest_value_for_zeros(table):
+def test_skewed_data_is_logged_with_about_half_the_smallest_value_for_zeros(table):
     intensities = np.exp(2 * table.iloc[:, :5])
     intensities.iloc[0, 0] = 0
-    logged = np.log(intensities + intensities[intensities > 0].min().min() / 2)
+    logged = np.log(intensities + 2 ** np.round(np.log2(intensities[intensities > 0].min().min() / 2)))
     found, expected = (residuals(values.join(table[["age", "site"]])) for values in (intensities, logged))
     assert np.allclose(found, expected, atol=1e-8)
     assert residuals(intensities.join(table[["age", "site"]]), transform="none").abs().max().max() > 100

@@ -93,12 +93,21 @@ def _fit_term(name: str, values: Floats, levels: tuple[str, ...] | None, splines
                 "levels, or if it identifies people, give it as the subject."
             )
         return Category(name, tuple(levels[int(code)] for code in distinct))
+    median = float(ordered[len(ordered) // 2])
     if len(distinct) == 1:
-        return Numeric(name, float(distinct[0]), 1.0)
+        return Numeric(name, median, 1.0)
+    if len(ordered) > 2 and np.count_nonzero(ordered != median) == 1:
+        # The mean and the SD would give away the one value that differs.
+        return Numeric(name, median, float(10 ** np.ceil(np.log10(np.ptp(ordered)))))
     mean, scale = float(ordered.mean()), float(ordered.std())
     if not splines or len(distinct) < 3:
         return Numeric(name, mean, scale)
-    # The median is kept off the ends, where a covariate that is mostly zero would put it.
-    middle = min(max(ordered[len(ordered) // 2], distinct[1]), distinct[-2])
-    low, middle, high = (float((knot - mean) / scale) for knot in (distinct[0], middle, distinct[-1]))
-    return Numeric(name, mean, scale, (low, middle, high))
+    return Numeric(name, mean, scale, _knots((distinct - mean) / scale, (median - mean) / scale))
+
+
+def _knots(distinct: Floats, median: float) -> tuple[float, float, float]:
+    """Just outside the range, and just below the median. Model files store them, so none is anybody's own value."""
+    # Kept off the ends, where a covariate that is mostly zero would put it.
+    above = int(np.clip(np.searchsorted(distinct, median), 2, len(distinct) - 2))
+    middle = float(distinct[above - 1 : above + 1].mean())
+    return float(np.floor(2 * distinct[0] - 1e-6) / 2), middle, float(np.ceil(2 * distinct[-1] + 1e-6) / 2)

@@ -110,12 +110,13 @@ def _choose_scale(values: Floats, guards: bool, transform: Transform) -> tuple[F
 
 
 def log_offset_for(profile: Profile, transform: Transform) -> float | None:
-    """What to add before taking logs (half the smallest positive value, if there are zeros), or None."""
+    """What to add before taking logs (about half the smallest positive value, if there are zeros), or None."""
     if transform == "none" or (transform == "auto" and not profile.looks_unlogged):
         return None
     if profile.smallest < 0 or np.isinf(profile.smallest_positive):
         raise InputError("The features cannot be logged: some are negative, or none is positive.")
-    return float(profile.smallest_positive / 2) if profile.smallest == 0 else 0.0
+    # A power of two, since model files store it and the smallest value is one person's.
+    return float(2 ** np.round(np.log2(profile.smallest_positive / 2))) if profile.smallest == 0 else 0.0
 
 
 def _regress(usable: Floats, basis: Floats, least_rows: int) -> tuple[Floats, Floats]:

@@ -10,6 +10,9 @@ from pairmark.arrays import Bools, Floats, Rows
 from pairmark.cohort.labels import label_text
 from pairmark.errors import InputError
 
+FEWEST_DESCRIBED = 3
+"""The mean and the SD of fewer people give their own values."""
+
 
 @dataclass(frozen=True)
 class Covariates:
@@ -36,7 +39,10 @@ class Covariates:
         return Covariates(tuple(names), self.values[:, columns], tuple(self.levels[c] for c in columns))
 
     def indicators(self) -> pd.DataFrame:
-        """Numbers as they are and one 0/1 column per level (one for two levels), for describing."""
+        """Numbers as they are and one 0/1 column per level (one for two levels), for describing.
+
+        A column that sets only one or two samples apart is left out: a correlation with it gives their values away.
+        """
         columns = {}
         for name, values, levels in zip(self.names, self.values.T, self.levels):
             if levels is None:
@@ -45,6 +51,9 @@ class Covariates:
             present = np.unique(values).astype(int)
             for code in present[1:] if len(present) == 2 else present:
                 columns[f"{name} = {levels[code]}"] = (values == code).astype(float)
+        columns = {
+            name: own for name, own in columns.items() if not 0 < (own != np.median(own)).sum() < FEWEST_DESCRIBED
+        }
         return pd.DataFrame(columns, index=range(len(self.values)))
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pairmark.arrays import Bools, Floats, Ints
 from pairmark.cohort.cohort import Cohort
+from pairmark.cohort.covariates import FEWEST_DESCRIBED
 from pairmark.cohort.outcome import Outcome
 from pairmark.cohort.sampling import Partition
 from pairmark.cohort.time_to_event import Survival
@@ -106,7 +107,9 @@ def _cohort_table(cohort: Cohort) -> pd.DataFrame:
 
 
 def _mean_and_sd(values: Floats) -> str:
-    return f"{values.mean():.4g} ({values.std(ddof=1):.3g})" if len(values) > 1 else ""
+    if len(values) < FEWEST_DESCRIBED or (values != np.median(values)).sum() == 1:
+        return ""
+    return f"{values.mean():.4g} ({values.std(ddof=1):.3g})"
 
 
 def _count_and_share(members: Bools) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pairmark.adjust.anonymity import without_lone_people
 from pairmark.adjust.profile import profile_features
 from pairmark.adjust.residuals import usable_values
 from pairmark.arrays import Floats, Ints
@@ -96,11 +97,20 @@ def fit_final_rule(rules: PairRules, whole: Fold) -> FinalRule:
     fitted = rules.fit(whole, everything)
     model, compared = fitted.model.of_first_panel(), fitted.compared(whole, whole.train)
     _require_pairs(model, rules.adjust)
+    raw, regressions = (
+        cohort.features.values[:, fitted.columns],
+        adjusted_features(whole, rules.spec, rules.adjust).regressions,
+    )
+    if model.residuals is not None and regressions is not None:
+        rows = whole.outcome.codes == 0 if rules.spec.controls_only else slice(None)
+        usable = usable_values(raw[rows], model.residuals.shared, model.residuals.log_offset)
+        people = np.arange(len(cohort)) if cohort.sampling.subjects is None else cohort.sampling.subjects
+        stored = without_lone_people(model.residuals, usable, regressions.matrix[rows], people[rows])
+        model, compared = replace(model, residuals=stored), stored.apply(raw, regressions.matrix)
     described = tuple(
         replace(rule, evidence=_evidence(rule.votes(compared), training.weights, training.outcome))
         for rule, training in zip(model.rules, trainings)
     )
-    raw = cohort.features.values[:, fitted.columns]
     model = replace(
         model,
         rules=described,

@@ -17,6 +17,7 @@ from pairmark.names import examples, match_names
 from pairmark.rules.model import PairModel
 
 _COHORT_SIZE = 10
+_OFF_ROUND_NUMBERS = 1 / np.pi
 _OTHER_SCALE = (
     "An adjusted rule subtracts values fitted on the training scale, so its answers would be wrong here. "
     "Put the data on that scale, or train with the adjustment 'weight', whose rule does not depend on one."
@@ -118,8 +119,15 @@ def code_new_covariates(terms: Terms, table: pd.DataFrame) -> Floats:
 
 
 def training_ranges(values: Floats, residuals: Residuals) -> Floats:
-    """Features x the 1st, 50th and 99th percentiles of the usable raw values."""
-    return _percentiles(usable_values(values, residuals.shared, None), [1, 50, 99])
+    """Features x about the 1st, 50th and 99th percentiles of the usable raw values.
+
+    They are stored, so each is moved to a coarse grid on which nobody's own value lies.
+    """
+    ranges = _percentiles(usable_values(values, residuals.shared, None), [1, 50, 99])
+    nearest_edge = np.min(np.diff(ranges), axis=1, keepdims=True, initial=np.inf, where=np.diff(ranges) > 0)
+    widths = np.where(np.isfinite(nearest_edge), nearest_edge, np.abs(ranges[:, 1:2]) + 1)
+    steps = 2 ** np.floor(np.log2(widths / 4))
+    return np.asarray((np.round(ranges / steps - _OFF_ROUND_NUMBERS) + _OFF_ROUND_NUMBERS) * steps)
 
 
 def _percentiles(values: Floats, percents: list[int]) -> Floats:
