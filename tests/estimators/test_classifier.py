@@ -33,6 +33,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.filterwarnings("ignore:.*No pair votes")
 @given(seed=st.integers(0, 1000), samples=st.integers(4, 40), features=st.integers(2, 24))
 def test_pairs_k_and_calls_equal_the_oracle(seed, samples, features):
     random = np.random.default_rng(seed)
@@ -133,6 +134,7 @@ def test_it_works_in_a_grid_search_with_text_covariates():
     assert search.best_score_ > 0.75
 
 
+@pytest.mark.filterwarnings("ignore:.*No pair votes")
 def test_a_sample_with_no_vote_gets_the_larger_class():
     X, y = study()
     for labels in (y, 1 - y):

@@ -9,6 +9,7 @@ import pairmark as pm
 
 COVARIATES = ["age", "sex"]
 STORED = Path(__file__).parents[1] / "stored"
+pytestmark = pytest.mark.filterwarnings("ignore:.*No pair votes")
 
 
 @pytest.fixture

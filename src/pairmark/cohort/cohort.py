@@ -212,6 +212,11 @@ def _require_classes(outcome: Outcome, smallest: int, left_out: tuple[LeftOut, .
         if counts[1] < smallest:
             found = "is only one event" if counts[1] else "are no events"
             raise InputError(f"There {found}, so there is no risk to rank. Check the event column.{losses}")
+        if not outcome.has_order:
+            raise InputError(
+                "Nobody was followed for longer than anyone who had the event, so there is no order to learn. Check "
+                "the time column, or analyse the event as an outcome of two classes."
+            )
     elif np.count_nonzero(counts) < 2:
         present = [label for label, count in zip(outcome.classes, counts) if count]
         found = f"only one class, {examples(present)}" if present else "no usable samples"

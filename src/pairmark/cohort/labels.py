@@ -1,6 +1,10 @@
 """Reading what the user gave as `y`: labels of classes, or times and events."""
 
+import re
 from collections.abc import Iterable
+from difflib import SequenceMatcher
+from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -17,6 +21,8 @@ from pairmark.specs.option import as_list
 PerSample = pd.Series | pd.DataFrame | NDArray[np.generic]
 
 MOST_CLASSES = 30
+_ALIKE = 0.75
+_DELIBERATE = re.compile(r"[\d+<>=]|-(?!\w)|\b(?:[ivx]+[abc]?|[a-z])\b|^(?:non|not?\b|un)")
 _SELF_EVIDENT = (("0", "1"), ("false", "true"), ("no", "yes"))
 
 
@@ -73,9 +79,19 @@ def _as_series(values: ArrayLike) -> pd.Series:
     return values if isinstance(values, pd.Series) else pd.Series(as_list(values))
 
 
+def unmasked(values: Any) -> Any:
+    """A masked array with NaN in place of what it masks, and anything else as it is."""
+    if not isinstance(values, np.ma.MaskedArray) or values.dtype.names:
+        return values
+    if not np.ma.is_masked(values):
+        return values.data
+    return np.ma.filled(values.astype(float if values.dtype.kind in "fiub" else object), np.nan)
+
+
 def align(values: object, index: pd.Index, what: str) -> PerSample:
     """Put per-sample values in the order of `index`: by id where both have ids, else by position."""
     if not isinstance(values, pd.Series | pd.DataFrame):
+        values = unmasked(values)
         values = np.asarray(values) if hasattr(values, "__array__") else pd.Series(as_list(values)).to_numpy()
     elif not values.index.equals(index):
         numbered = [ids.equals(pd.RangeIndex(len(ids))) for ids in (values.index, index)]
@@ -140,12 +156,34 @@ def _cases_and_controls(codes: Ints, labels: list[str], case: object, control: o
     )
     if both := set(cases) & set(controls):
         raise InputError(f"{examples(sorted(both))} cannot be both a case and a control.")
-    controls = controls or [label for label in labels if label not in cases]
+    if not controls:
+        controls = [label for label in labels if label not in cases]
+        # With no other label left to be the control, a like one is not a slip.
+        alike = [label for label in controls if any(_nearly_equal(label, known) for known in cases)]
+        if alike and (len(alike) < len(controls) or _letters(alike[0]) in map(_letters, cases)):
+            raise InputError(
+                f"In {name}, {examples(alike)} nearly matches the case label {examples(cases)}, and would count as a "
+                "control. Correct it, add it to --case, or name the controls with --control (control= in Python)."
+            )
     if not controls:
         raise InputError(f"There is only one class in {name}: every sample is a case. Two are needed.")
     sides = [1 if label in cases else 0 if label in controls else -1 for label in labels]
     control_name = " or ".join(controls) if len(controls) <= 6 else "the rest"
     return classes_of(np.array([*sides, -1])[codes], (control_name, " or ".join(cases)))
+
+
+def _letters(label: str) -> str:
+    """Without case, accents, spaces or stray punctuation. Numbers and signs stay, as in 1.5, -1 and ER-."""
+    return "".join(re.findall(r"[^\W\d_]|\d(?:[.,]\d)?|[+<>=]|^-|-(?!\w)", normalize("NFKD", fold(label))))
+
+
+def _nearly_equal(label: str, case: str) -> bool:
+    """As by a slip of the keyboard. Labels that differ in a number, a sign, a grade or a negation are meant to."""
+    one, other = _letters(label), _letters(case)
+    if one == other:
+        return True
+    marks = [_DELIBERATE.findall(fold(each)) for each in (label, case)]
+    return marks[0] == marks[1] and len(other) >= 4 and SequenceMatcher(None, one, other).ratio() >= _ALIKE
 
 
 def _timed_outcome(table: pd.DataFrame) -> Survival:

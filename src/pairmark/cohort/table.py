@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from pairmark.arrays import Floats
 from pairmark.cohort.covariates import Covariates, as_covariates
+from pairmark.cohort.labels import unmasked
 from pairmark.errors import InputError
 from pairmark.names import examples, find_name
 from pairmark.specs.option import as_list
@@ -35,6 +36,7 @@ def _from_other_table(X: Any) -> pd.DataFrame:
         return pd.DataFrame(X.to_df(), copy=False)
     if hasattr(X, "to_dict"):
         return pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
+    X = unmasked(X)
     if np.ndim(X) != 2:
         raise InputError("X must be a dense table with one row per sample and one column per feature.")
     return pd.DataFrame(X, columns=[f"x{column}" for column in range(np.shape(X)[1])], copy=False)

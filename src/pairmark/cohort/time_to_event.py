@@ -31,6 +31,12 @@ class Survival(Outcome):
         return {1: "an event"}
 
     @property
+    def has_order(self) -> bool:
+        """Whether anyone is known to have lasted longer than someone who had the event."""
+        first = self.time[0][self.codes == 1].min(initial=np.inf)
+        return bool(((self.time[0] > first) | ((self.time[0] == first) & (self.codes == 0))).any())
+
+    @property
     def columns(self) -> list[Floats | Ints]:
         return [self.codes, self.time[0]]
 

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Literal, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from pairmark.arrays import Floats, Ints
 from pairmark.cohort.cohort import prepare_cohort
-from pairmark.cohort.labels import align, as_outcome, has_times
+from pairmark.cohort.labels import align, as_outcome, has_times, label_text, unmasked
 from pairmark.cohort.table import as_table
 from pairmark.errors import InputError
 from pairmark.estimators.inputs import new_table, training_table
@@ -37,6 +38,9 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
     Every pair of features is scored. A tie or a missing value (NaN) abstains, and a non-detect (-inf)
     ranks below every measured value. `y` is two or more classes, or `pairmark.survival(time, event)`.
 
+    scikit-learn's own scorers take the label that sorts last for the case, whatever `case` says. Give them a `y` of
+    True and False.
+
     {parameters}
 
     Attributes
@@ -53,6 +57,8 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
         self,
         k: int | Sequence[int] | Literal["auto"] = "auto",
         *,
+        case: object = None,
+        control: object = None,
         covariates: Sequence[str | int] | None = None,
         adjust: Adjustment | None = None,
         categorical: Sequence[str | int] | None = None,
@@ -67,6 +73,8 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
         random_state: int = 0,
     ) -> None:
         self.k = k
+        self.case = case
+        self.control = control
         self.covariates = covariates
         self.adjust = adjust
         self.categorical = categorical
@@ -95,7 +103,7 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
         cohort = prepare_cohort(table, _checked_labels(y), spec, smallest_class=1)
         final = fit_final_rule(pair_rules(cohort, spec, spec.adjust), Fold.whole(cohort, Workers.create(spec)))
         self.left_out_ = [*cohort.left_out, *final.left_out]
-        return self._adopt(final.model)
+        return self._adopt(final.model if self.case is None else _with_given_labels(final.model, y))
 
     def _adopt(self, model: PairModel) -> Self:
         self.model_ = model
@@ -129,14 +137,27 @@ class KTSPClassifier(TransformSetting, ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> NDArray[np.generic]:
         """The majority's class, or the larger training class where no pair can vote."""
         compared = self._compared(X)
+        if empty := np.isnan(compared).all(axis=1).sum():
+            warnings.warn(
+                f"{empty:,} of the samples lack a covariate, or any usable value of the rule's features. No pair "
+                "votes, so they get the larger class of training.",
+                stacklevel=2,
+            )
         return self.classes_[self.model_.calls(compared)]
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Accuracy, or Harrell's C for survival."""
-        if not has_times(y):
-            return float(super().score(X, y, sample_weight))
-        scores = self.decision_function(X)
-        return float(as_outcome(align(y, as_table(X).index, "y")).rank(scores[None])[0])
+        """Accuracy, or Harrell's C for survival. A pandas `y` is matched by id, as in `fit`."""
+        index = as_table(X).index
+        outcome = align(y, index, "y")
+        if has_times(y):
+            return float(as_outcome(outcome).rank(self.decision_function(X)[None])[0])
+        truth = np.ravel(outcome)
+        known = ~pd.isna(truth)
+        if self.case is not None:
+            codes = as_outcome(outcome, self.case, self.control).codes
+            truth, known = self.classes_[codes], codes >= 0
+        weights = None if sample_weight is None else np.asarray(align(sample_weight, index, "The weights"))[known]
+        return float(np.average(self.predict(X)[known] == truth[known], weights=weights))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, atomically."""
@@ -149,11 +170,20 @@ KTSPClassifier.__doc__ = (KTSPClassifier.__doc__ or "").format(
 )
 
 
+def _with_given_labels(model: PairModel, y: ArrayLike) -> PairModel:
+    """`case` names the classes in text. Where each is a single label, `predict` gives it back as it was."""
+    given = {label_text(label): label for label in pd.unique(np.ravel(y)).tolist()}
+    if has_times(y) or not set(model.classes) <= set(given):
+        return model
+    return replace(model, classes=tuple(given[str(name)] for name in model.classes))
+
+
 def _checked_labels(y: ArrayLike | None) -> ArrayLike:
     if y is None:
         raise InputError("KTSPClassifier requires y to be passed, but the target y is None.")
     if has_times(y):
         return y
+    y = unmasked(y)
     labels = y if isinstance(y, pd.Series | pd.DataFrame) else column_or_1d(y, warn=True)
     numbers = np.asarray(labels)
     if numbers.dtype.kind == "f" and (np.isinf(numbers).any() or (numbers % 1 > 0).any()):
