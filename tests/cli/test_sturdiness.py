@@ -128,6 +128,23 @@ def test_ctrl_c_stops_a_long_scan():
     assert "finished" not in out
 
 
+@pytest.mark.parametrize("module", ["cyclopts", "numpy", "numba"])
+def test_ctrl_c_during_start_up_gives_one_message(files, module):
+    script = (
+        "import signal, sys\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "def interrupt(event, arguments):\n"
+        f"    if event == 'import' and arguments[0].startswith('{module}.'):\n"
+        "        try: signal.raise_signal(signal.SIGINT)\n"
+        "        except KeyboardInterrupt: pass\n"
+        "sys.addaudithook(interrupt)\n"
+        "from pairmark.cli import main; main()"
+    )
+    ended = subprocess.run([sys.executable, "-c", script, *LINE], capture_output=True, text=True, check=False)
+    assert (ended.returncode, ended.stderr) == (130, "pairmark: Interrupted. No result was left half written.\n")
+    assert not Path("out").exists()
+
+
 def _margins(seed):
     X, y = pm.datasets.simulate_confounded("floor", 400, 900, random_state=seed)
     return pm.KTSPClassifier(covariates=["age", "sex"], n_jobs=2).fit(X, y).decision_function(X)

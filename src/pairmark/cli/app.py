@@ -1,10 +1,8 @@
 """Turning requests' options into commands, and errors into messages. Help needs no numerical library."""
 
 import errno
-import gc
 import inspect
 import shlex
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import MISSING
 from typing import Annotated, Any, get_args, get_origin
@@ -13,11 +11,12 @@ from cyclopts import App, CycloptsError, Group, Parameter
 
 from pairmark._version import __version__
 from pairmark.cli.commands import COMMANDS, Command
+from pairmark.cli.interrupts import INTERRUPTED, MESSAGE
 from pairmark.cli.terminal import Terminal, complain
 from pairmark.errors import InputError
 from pairmark.specs.option import SpecField, fields_of
 
-USER_ERROR, INTERRUPTED = 2, 130
+USER_ERROR = 2
 
 _HEADINGS = ("Analysis", "Panel", "Outcome", "Covariates", "Design", "Rule", "Reading", "Running")
 _GROUPS = {heading: Group(heading, sort_key=place) for place, heading in enumerate(_HEADINGS)}
@@ -82,8 +81,7 @@ def _app(terminal: Terminal, arguments: Sequence[str]) -> App:
     return app
 
 
-def run(arguments: Sequence[str]) -> int:
-    """Run one command, and return its exit status."""
+def run_command(arguments: Sequence[str]) -> int:
     try:
         with Terminal(shlex.join(["pairmark", *arguments])) as terminal:
             _app(terminal, arguments)(list(arguments), exit_on_error=False, print_error=False)
@@ -99,13 +97,5 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         return complain("The machine ran out of memory. Use fewer --jobs or features, or a larger machine.", USER_ERROR)
     except KeyboardInterrupt:
-        return complain("Interrupted. Earlier results are untouched.", INTERRUPTED)
+        return complain(MESSAGE, INTERRUPTED)
     return 0
-
-
-def main() -> None:
-    # Imports and figures make millions of long-lived objects, which the default collector keeps rescanning.
-    gc.set_threshold(200_000, 50, 50)
-    status = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(status)
