@@ -3,10 +3,12 @@
 import io
 import threading
 import warnings
+from contextlib import ExitStack
 
 from matplotlib import style
 
 from pairmark.report.contents import Drawing
+from pairmark.report.fonts import USUAL, fallback_families
 
 # Text stays text, which journals can edit: as characters in SVG, and in an embedded TrueType font in PDF.
 _SETTINGS = {"svg.hashsalt": "pairmark", "svg.fonttype": "none", "pdf.fonttype": 42}
@@ -18,10 +20,14 @@ _LOCK = threading.Lock()
 def render(drawing: Drawing, formats: tuple[str, ...]) -> dict[str, bytes]:
     """The figure in each format, drawn in matplotlib's default style whatever the user's own is."""
     files = {}
-    with _LOCK, style.context(["default", _SETTINGS]), warnings.catch_warnings():
+    with _LOCK, style.context(["default", _SETTINGS]), warnings.catch_warnings(), ExitStack() as stack:
         # The browser draws an SVG's text with its own fonts, so a name in any script still shows.
         warnings.filterwarnings("ignore", "Glyph .* missing|Tight layout not applied")
         figure = drawing.draw()
+        if families := fallback_families(figure):
+            # Outlines, since many such fonts are not TrueType.
+            stack.enter_context(style.context({"font.family": [USUAL, *families], "pdf.fonttype": 3}))
+            figure = drawing.draw()
         layout = figure.get_layout_engine()
         assert layout is not None
         # Laid out once here, as otherwise each format would draw the figure twice.
