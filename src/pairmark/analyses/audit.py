@@ -89,6 +89,8 @@ def top_pair_views(cohort: Cohort, finals: Mapping[Adjustment, FinalRule], adjus
             values, label = final.compared[:, places], "adjusted" if model.covariates else "centred"
         if log_offset is not None:
             label += ", logged"
+        if adjustment == "weight":
+            label += "; chosen with weights"
         sides = cohort.outcome.versus(rule.contrast)
         names = (str(sides.classes[0]), str(sides.classes[1]))
         views[adjustment] = PairView(

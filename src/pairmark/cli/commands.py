@@ -95,9 +95,8 @@ def _show_rule(terminal: Terminal, result: "Discovery") -> None:
     for model in result.models:
         if model.name not in ("tsp", "ktsp+covariates") and not model.at_prevalence:
             top = " > ".join(result.kept_pairs(model.adjustment).iloc[0][["higher", "lower"]]) if model.is_rule else ""
-            rows.append(
-                [model.label, *(f"{result.estimate(*model.cells, m).estimate:.2f}" for m in result.metrics), top]
-            )
+            scores = (f"{result.estimate(*model.cells, metric).estimate:.2f}" for metric in result.metrics)
+            rows.append([model.label, *(score.replace("nan", "") for score in scores), top])
     terminal.say("Held out, side by side:", "bold")
     terminal.table(rows)
 

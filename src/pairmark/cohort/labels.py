@@ -162,8 +162,9 @@ def _cases_and_controls(codes: Ints, labels: list[str], case: object, control: o
         alike = [label for label in controls if any(_nearly_equal(label, known) for known in cases)]
         if alike and (len(alike) < len(controls) or _letters(alike[0]) in map(_letters, cases)):
             raise InputError(
-                f"In {name}, {examples(alike)} nearly matches the case label {examples(cases)}, and would count as a "
-                "control. Correct it, add it to --case, or name the controls with --control (control= in Python)."
+                f"Some of {name} nearly matches the case label {examples(cases)}, and would count as controls: "
+                f"{examples(alike)}. Correct that, add it to --case, or name the controls with --control "
+                "(control= in Python)."
             )
     if not controls:
         raise InputError(f"There is only one class in {name}: every sample is a case. Two are needed.")

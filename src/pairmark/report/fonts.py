@@ -22,7 +22,7 @@ def _families_with(characters: frozenset[int]) -> tuple[str, ...]:
     missing, families = set(characters), []
     # matplotlib's own list is cached, and misses any font that was installed since.
     paths = {*font_manager.findSystemFonts(), *(font.fname for font in font_manager.fontManager.ttflist)}
-    for path in sorted(paths):
+    for path in sorted(paths, key=lambda path: ("regular" not in path.lower(), path)):
         try:
             font = font_manager.get_font(path)
             covered = missing & font.get_charmap().keys()
