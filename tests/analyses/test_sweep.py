@@ -231,8 +231,9 @@ def test_a_lost_scheduler_gives_one_message_and_the_sweep_resumes(biobank, tmp_p
     assert_same(pm.sweep(*biobank, **design), pm.sweep(*biobank, **DESIGN))
 
 
-def test_a_sweep_folder_of_format_1_still_opens_whole(tmp_path):
-    stored = shutil.copytree(Path(__file__).parents[1] / "stored" / "sweep_1", tmp_path / "sweep")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_sweep_folder_still_opens_whole(tmp_path, version):
+    stored = shutil.copytree(Path(__file__).parents[1] / "stored" / f"sweep_{version}", tmp_path / "sweep")
     result = pm.load_sweep(stored)
     for name in ("summary", "draws", "panels"):
         expected = pd.read_csv(stored / f"{name}.csv")
