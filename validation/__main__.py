@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import pairmark as pm
 from pairmark.datasets import DATA_KINDS
 from validation import designs, studies
 from validation.verdicts import baseline_verdicts, discover_verdicts, rates
@@ -45,6 +46,14 @@ def panel(origin: str, signal: float, column: str) -> dict[str, float]:
     return shares(studies.panel_p_values(origin, 400, signal)[column])
 
 
+def large_panel(runs: int) -> dict[str, float]:
+    lean = {"draws": 39, "repeats": 1, "permutations": 0, "bootstraps": 0, **studies.LEAN}
+    drawn = (designs.equal_features(np.random.default_rng(run)) for run in range(runs))
+    return shares(
+        np.array([pm.baseline(X, y, panel=X.columns[:30], origin="independent", **lean).p_value for X, y, _ in drawn])
+    )
+
+
 def noise(*design: Any) -> dict[str, float]:
     return {f"{size} features": studies.cost_of_noise(*design, size, 10) for size in (11, 100)}
 
@@ -72,6 +81,7 @@ TABLES: dict[str, dict[str, Callable[[], Any]]] = {
         "Top score, residual, confounded, floored": partial(top_score, "residual", True, 400, 200, "floor"),
         "Top score, residual, confounded, n = 60": partial(top_score, "residual", True, 400, 60),
         "Arbitrary panel against random": partial(panel, "independent", 0.2, "random"),
+        "An arbitrary 30 of 100 features": partial(large_panel, 400),
         "Any signal, on noise": partial(panel, "independent", 0, "signal"),
         "Panel picked on noise, this-data": partial(panel, "this-data", 0, "random"),
     },
@@ -81,7 +91,7 @@ TABLES: dict[str, dict[str, Callable[[], Any]]] = {
         "n = 10,000, 2% cases": partial(noise, 10_000, 0.02),
     },
     "A useless rule beside the covariates": {
-        f"n = {n}": partial(studies.cost_of_a_useless_rule, 200, n) for n in (100, 200, 500)
+        f"n = {n}": partial(studies.cost_of_a_useless_rule, 50, n) for n in (100, 200, 500)
     },
     "Shared covariance": {"52,956 x 2,923, 12 of 607 outcomes": partial(studies.sharing_error, 52_956, 2923, 607, 12)},
 }

@@ -150,6 +150,7 @@ def cost_of_noise(samples: int, prevalence: float, size: int, runs: int) -> floa
             origin="independent",
             covariates=COVARIATES,
             draws=10,
+            repeats=1,
             bootstraps=0,
             permutations=0,
             **LEAN,
@@ -170,7 +171,7 @@ def cost_of_a_useless_rule(runs: int, samples: int = 200) -> pd.Series:
         found = pm.discover(X, y, repeats=1, draws=0, permutations=0, **design)
         design |= {"learner": "ktsp", "draws": 1, "bootstraps": 0}
         tested = pm.baseline(
-            X, y, panel=X.columns[:20], origin="independent", permutations=0, size_curve=False, **design
+            X, y, panel=X.columns[:20], origin="independent", repeats=1, permutations=0, size_curve=False, **design
         )
         arms = tested.summary.query("metric == 'auroc'").set_index("arm")["estimate"]
         swept = pm.sweep(X, pd.DataFrame({"y": y}), sizes=[20], **design).summary.iloc[0]
