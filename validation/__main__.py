@@ -64,8 +64,7 @@ TABLES: dict[str, dict[str, Callable[[], Any]]] = {
     },
     "baseline's verdicts on nulls": {
         name: partial(rates, baseline_verdicts, design, 400, repeats=3)
-        for name, design in designs.NULLS.items()
-        if name not in DATA_KINDS
+        for name, design in list(designs.NULLS.items())[:11]
     },
     "discover's verdicts on signals": {
         name: partial(rates, discover_verdicts, design, 200) for name, design in designs.SIGNALS.items()
