@@ -49,9 +49,10 @@ run <- switch(job,
           held <- given$parts == part
           own <- x[, given$panels[panel, ] + 1]
           score <- rowMeans(scale(own, colMeans(own[!held, ]), apply(own[!held, ], 2, sd)))
-          sapply(list(cbind(score), cbind(score, given$covariates)), function(columns) {
-            fit <- coxph(Surv(given$time[!held], y[!held]) ~ columns[!held, ])
-            risk <- drop(columns[held, , drop = FALSE] %*% coef(fit))
+          columns <- cbind(score, given$covariates)
+          fit <- coxph(Surv(given$time[!held], y[!held]) ~ columns[!held, ])
+          # By itself the signature keeps its stated direction, so nothing is fitted.
+          sapply(list(score[held], drop(columns[held, ] %*% coef(fit))), function(risk) {
             concordance(Surv(given$time[held], y[held]) ~ risk, reverse = TRUE)$concordance
           })
         }))
