@@ -88,3 +88,13 @@ def test_undeclared_repeated_people_get_a_question(cli, tmp_path, command, name)
     assert not (tmp_path / "out").exists()
     assert "signal" in cli(*line, "--subject", name)
     assert "signal" in cli(*line, "--unrelated", "--force")
+
+
+def test_the_interval_for_matched_pairs_is_that_of_a_share_of_pairs():
+    X, y, options = designs.matched(np.random.default_rng(0), sets=300)
+    X = X[["f0", "f1"]].assign(f0=X["f0"] + y)
+    model = pm.KTSPClassifier(k=1).fit(X, y)
+    margins = model.decision_function(X)
+    wins = (np.sign(margins[y] - margins[~y]) + 1) / 2
+    found = pm.predict(model, X, y, matched=options["matched"]).summary.set_index("metric").loc["auroc"]
+    assert found["high"] - found["low"] == pytest.approx(2 * 1.96 * wins.std() / np.sqrt(300), rel=0.12)

@@ -167,8 +167,17 @@ class Outcome(ABC):
         """Measures of panels x targets x samples in each lane of resamples. The main one comes first."""
         measured = self._resampled(scores, counts, thresholds)
         if self._has_several_blocks:
+            counts = self._counts_within_blocks(counts)
             measured[self.metric] = self._within_blocks(lambda s: self._resampled(s, counts, None)[self.metric], scores)
         return measured
+
+    def _counts_within_blocks(self, counts: Ints) -> Ints:
+        """A matched set drawn twice has twice its comparisons, not four times, so its controls count once."""
+        assert self.blocks is not None
+        _, firsts, places = np.unique(self.blocks, return_index=True, return_inverse=True)
+        if self.targets > 1 or not np.array_equal(counts, counts[firsts[places]]):
+            return counts
+        return np.where((self.codes == 0)[:, None], np.minimum(counts, 1), counts).astype(counts.dtype)
 
     @property
     def _has_several_blocks(self) -> bool:
