@@ -1,4 +1,4 @@
-"""Ruling out whole meetings of two tiles, where one tile's features nearly always read higher than the other's."""
+"""Ruling out whole meetings of two tiles: where one nearly always reads higher, or is too often missing."""
 
 import numpy as np
 
@@ -12,13 +12,19 @@ _SAMPLES_JUDGED = 16
 _LEAST_STEADY = 0.5
 
 
-def order_by_level(ranks: Ranks, rows: Ints, columns: Ints) -> Ints | None:
-    """The places of the columns from lowest to highest, if features keep their level well enough for that to pay."""
+def arrange(ranks: Ranks, rows: Ints, columns: Ints) -> tuple[Ints, bool]:
+    """The places of the columns in an order that puts like features in one tile, and whether that is by level.
+
+    Features that do not keep their level from sample to sample go by their ties and gaps, the fewest first.
+    """
     if len(columns) < _FEWEST_FEATURES or not len(rows):
-        return None
+        return np.arange(len(columns)), False
     some = ranks.centred[rows[:: -(-len(rows) // _SAMPLES_JUDGED)]].take(columns, axis=1).astype(np.float32)
     levels = some.mean(axis=0)
-    return np.argsort(levels) if levels.var() > _LEAST_STEADY * some.var() else None
+    gaps = (some == ranks.missing).sum(axis=0)
+    if (gaps == 0).any() and levels[gaps == 0].var() > _LEAST_STEADY * some[:, gaps == 0].var():
+        return np.lexsort((levels, gaps)), True
+    return np.argsort(gaps + ~ranks.untied[columns], kind="stable"), False
 
 
 @kernel

@@ -20,13 +20,15 @@ class Ranks:
     centred: Ints
     strict: Bools
     """Whether each sample is free of ties and missing values, so one comparison settles a vote."""
+    untied: Bools
+    """Whether each feature is free of them in every sample."""
 
     @property
     def missing(self) -> int:
         return int(np.iinfo(self.centred.dtype).min)
 
     def take(self, rows: Rows) -> "Ranks":
-        return Ranks(self.centred[rows], self.strict[rows])
+        return Ranks(self.centred[rows], self.strict[rows], self.untied)
 
     def votes(self, higher: Ints, lower: Ints) -> NDArray[np.int8]:
         """Samples x pairs: 1, -1, or 0 for a tie or a missing value."""
@@ -39,7 +41,8 @@ class Ranks:
 def rank_samples(values: Floats, workers: Workers) -> Ranks:
     """Rank each row of a samples x features matrix."""
     samples, features = values.shape
-    ranks = Ranks(np.empty(values.shape, np.int16 if features < 2**15 else np.int32), np.empty(samples, bool))
+    centred = np.empty(values.shape, np.int16 if features < 2**15 else np.int32)
+    ranks = Ranks(centred, np.empty(samples, bool), np.ones(features, bool))
     index_mask = (1 << features.bit_length()) - 1
 
     def rank_rows(task: slice) -> None:
@@ -49,10 +52,11 @@ def rank_samples(values: Floats, workers: Workers) -> Ranks:
             # A plain sort of keys that carry their column is several times faster than an argsort.
             keys = _sort_keys(block.view(np.int64), index_mask)
             keys.sort(axis=1)
-            if not _assign_ranks(block, keys, index_mask, ranks.missing, ranks.centred[rows], ranks.strict[rows]):
+            filled = centred[rows], ranks.strict[rows], ranks.untied
+            if not _assign_ranks(block, keys, index_mask, ranks.missing, *filled):
                 # Two values differed only in the bits that the column's number took over.
                 order = np.argsort(block, axis=1)
-                _assign_ranks(block, order, index_mask, ranks.missing, ranks.centred[rows], ranks.strict[rows])
+                _assign_ranks(block, order, index_mask, ranks.missing, *filled)
 
     tasks = workers.count * -(-values.size // (16 * _CELLS_PER_TASK)) if values.size > _CELLS_PER_TASK else 1
     workers.map(rank_rows, spans(samples, -(-samples // tasks)))
@@ -72,8 +76,15 @@ def _sort_keys(bits: NDArray[np.int64], index_mask: int) -> NDArray[np.int64]:
 
 
 @kernel
+def _note_tie(untied: Bools, feature: np.uint64) -> None:
+    # Threads share the flags, and writing one that is already set would take its cache line from the others.
+    if untied[feature]:
+        untied[feature] = False
+
+
+@kernel
 def _assign_ranks(
-    values: Floats, keys: NDArray[np.int64], index_mask: int, missing: int, centred: Ints, strict: Bools
+    values: Floats, keys: NDArray[np.int64], index_mask: int, missing: int, centred: Ints, strict: Bools, untied: Bools
 ) -> bool:
     """Fill in the ranks from sorted keys. False if the keys turn out not to sort the values."""
     features = values.shape[1]
@@ -93,6 +104,7 @@ def _assign_ranks(
         while seen and np.isnan(sample[np.uint64(order[seen - 1]) & mask]):
             seen -= 1
             ranks[np.uint64(order[seen]) & mask] = missing
+            _note_tie(untied, np.uint64(order[seen]) & mask)
         start, groups = 0, 0
         while start < seen:
             value, stop = sample[np.uint64(order[start]) & mask], start + 1
@@ -101,8 +113,10 @@ def _assign_ranks(
                     return False
                 stop += 1
             ranks[np.uint64(order[start]) & mask] = start + stop - seen
-            for tied in range(start + 1, stop):
-                ranks[np.uint64(order[tied]) & mask] = start + stop - seen
+            if stop > start + 1:
+                for tied in range(start, stop):
+                    ranks[np.uint64(order[tied]) & mask] = start + stop - seen
+                    _note_tie(untied, np.uint64(order[tied]) & mask)
             start, groups = stop, groups + 1
         strict[row] = groups == features
     return True

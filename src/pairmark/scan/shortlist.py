@@ -1,6 +1,6 @@
 """The few pairs that could still be among the greedy best k, whatever the scan finds next.
 
-Entries are rows of (score, rank score, first feature, second feature), best first, with features
+Entries are rows of (score, rank score, first feature, second feature), with features
 numbered in order of name. Two facts keep the list short, and the answer exact:
 
 - A chosen pair is among the best 2k - 1 partners of both its features.
@@ -30,48 +30,42 @@ class Shortlist(NamedTuple):
 def new_shortlist(k: int, features: int) -> Shortlist:
     quota = 2 * k - 1
     most_kept = min(2 * quota, features) * quota
-    entries = np.empty((most_kept + most_kept // 4 + _HEADROOM, 4), np.int64)
+    entries = np.empty((2 * most_kept + _HEADROOM, 4), np.int64)
     return Shortlist(entries, np.array([-1, 0, 0, 0, 0, _HEADROOM, quota], np.int64), np.zeros(features, np.int64))
 
 
 @kernel
 def offer(entries: Ints, state: Ints, floors: Ints, score: int, rank_score: int, first: int, second: int) -> None:
-    """Insert a pair in order, and prune when the list has grown."""
+    """Add a pair, and prune when the list has doubled."""
     place = state[SIZE]
-    while place and (score, rank_score, -first, -second) > (
-        entries[place - 1, 0],
-        entries[place - 1, 1],
-        -entries[place - 1, 2],
-        -entries[place - 1, 3],
-    ):
-        for field in range(4):
-            entries[place, field] = entries[place - 1, field]
-        place -= 1
     entries[place, 0], entries[place, 1], entries[place, 2], entries[place, 3] = score, rank_score, first, second
     state[SIZE] += 1
-    if state[SIZE] < state[PRUNE_AT]:
-        return
-    partners, matched = np.zeros(len(floors), np.int64), np.zeros(len(floors), np.int64)
+    if state[SIZE] >= state[PRUNE_AT]:
+        _prune(entries, state, floors)
+
+
+@kernel
+def _prune(entries: Ints, state: Ints, floors: Ints) -> None:
+    best_first = [(-entries[n, 0], -entries[n, 1], entries[n, 2], entries[n, 3]) for n in range(state[SIZE])]
+    best_first.sort()
+    partners, matched = np.zeros(len(floors), np.int32), np.zeros(len(floors), np.bool_)
     kept, disjoint, quota = 0, 0, state[QUOTA]
-    for index in range(state[SIZE]):
-        one, other = entries[index, 2], entries[index, 3]
+    for score, rank_score, one, other in best_first:
         if partners[one] >= quota or partners[other] >= quota:
             continue
-        for field in range(4):
-            entries[kept, field] = entries[index, field]
+        entries[kept, 0], entries[kept, 1], entries[kept, 2], entries[kept, 3] = -score, -rank_score, one, other
         kept += 1
         for feature in (one, other):
             partners[feature] += 1
             if partners[feature] == quota:
-                floors[feature] = max(floors[feature], entries[index, 0])
+                floors[feature] = max(floors[feature], -score)
         if not matched[one] and not matched[other]:
-            matched[one] = matched[other] = 1
+            matched[one] = matched[other] = True
             disjoint += 1
             if disjoint == quota:
-                for field in range(4):
-                    state[field] = entries[index, field]
+                state[SCORE], state[RANK_SCORE], state[FIRST], state[SECOND] = -score, -rank_score, one, other
                 break
-    state[SIZE], state[PRUNE_AT] = kept, kept + kept // 4 + _HEADROOM
+    state[SIZE], state[PRUNE_AT] = kept, 2 * kept + _HEADROOM
 
 
 @kernel
