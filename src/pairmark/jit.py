@@ -1,6 +1,6 @@
 """The one way kernels are compiled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 import numba
@@ -25,3 +25,8 @@ def kernel(function: Callable[P, R], *, reorder_sums: bool = False) -> Callable[
 def summing_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """A kernel whose floating-point sums may be reordered, which lets dot products vectorise."""
     return kernel(function, reorder_sums=True)
+
+
+def array_data(context: Any, builder: Any, signature: Any, arrays: Sequence[Any]) -> list[Any]:
+    """Inside an intrinsic, pointers to the values of its first arguments."""
+    return [context.make_array(kind)(context, builder, value).data for kind, value in zip(signature.args, arrays)]

@@ -177,6 +177,6 @@ def test_on_wide_data_permuting_stops_early_only_when_there_is_clearly_no_signal
         return pm.discover(X, y, repeats=1, folds=2, draws=0, other_rules=False).signal
 
     assert (signal(0, 3).draws, signal(0, 3).p_value) == (199, 0.005)
-    stopped = [test for test in (signal(seed, 0) for seed in range(8)) if test.draws == 40]
+    stopped = [test for test in (signal(seed, 0) for seed in range(8)) if test.draws == 63]
     assert len(stopped) >= 3
     assert min(test.p_value for test in stopped) > 0.25

@@ -3,7 +3,7 @@ from unittest import mock
 import numpy as np
 import oracle
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pairmark.parallel import Workers
@@ -118,3 +118,39 @@ def test_skipping_meetings_and_giving_them_up_early_change_nothing(kind, seed, m
     values = awkward_values(random, 31, 700, kind) + random.integers(40, size=700)
     weights = oracle.class_weights(np.arange(31) % 2) * random.integers(1, 10**seed + 1, 31)
     assert scanned(values, weights, 15) == oracle.top_pairs(values, weights, 15)
+
+
+@pytest.mark.parametrize("kind", ["plain", "ties", "missing", "everything", "hubs"])
+@given(
+    samples=st.sampled_from([2, 5, 40, 131]),
+    features=st.sampled_from([2, 33, 97, 340]),
+    k=st.sampled_from([1, 10]),
+    largest=st.sampled_from([1, 9, 2**30]),
+    jobs=st.sampled_from([1, 3]),
+    seed=st.integers(0, 1000),
+)
+@settings(max_examples=12)
+def test_a_scan_shared_by_many_weights_equals_the_oracle(kind, samples, features, k, largest, jobs, seed):
+    random = np.random.default_rng(seed)
+    values, weights = (
+        awkward_values(random, samples, features, kind),
+        random.integers(-largest, largest + 1, (100, samples)),
+    )
+    values[random.random(samples) < 0.8, -1] = np.nan
+    weights[:, 0] = largest
+    with mock.patch.multiple(scan, _MOST_IN_A_SMALL_PANEL=0, _COMPARISONS_PER_THREAD=1):
+        found = best_pairs(rank_samples(values, Workers()), weights, np.arange(features)[None], k, Workers(jobs))
+    for row in (0, 63, 99):
+        pairs = list(zip(found.higher[row].tolist(), found.lower[row].tolist(), found.scores[row].tolist()))
+        assert pairs == oracle.top_pairs(values, weights[row], k)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gaps_and_ties_in_only_some_features_are_scored_exactly(seed, monkeypatch):
+    monkeypatch.setattr("pairmark.scan.bounds._FEWEST_FEATURES", 0)
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(41, 400))
+    values[:, 300:][random.random((41, 100)) < random.random(100)] = np.nan
+    values[:, 250:300] = values[:, 250:300].round()
+    weights = oracle.class_weights(np.arange(41) % 2) * random.integers(1, 10**seed + 1, 41)
+    assert scanned(values, weights, 150) == oracle.top_pairs(values, weights, 150)

@@ -1,6 +1,6 @@
 """What the procedure finds when there is nothing to find: shuffled outcomes, shuffled and random features."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,22 +10,24 @@ from pairmark.analyses.compared_models import ComparedModels
 from pairmark.arrays import Floats, Ints
 from pairmark.cohort.blocks import centre_within
 from pairmark.cohort.cohort import Cohort
-from pairmark.cohort.outcome import Contrast, Outcome
+from pairmark.cohort.outcome import Contrast
 from pairmark.evaluation.cross_validation import Arm, cross_validate
 from pairmark.evaluation.intervals import Estimate, from_variance
-from pairmark.evaluation.null_tests import Draws, NullTest, permutation_test, random_feature_test
+from pairmark.evaluation.null_tests import Draws, NullTest, permuted_outcomes, random_feature_test
 from pairmark.evaluation.random_panels import RandomPanels, informative_pool
 from pairmark.learners.adjusted import adjusted_features
 from pairmark.learners.fold import Fold
 from pairmark.learners.pair_rules import PairRules
 from pairmark.learners.protocol import Panels
 from pairmark.measures.named import defined_mean, defined_variance
+from pairmark.parallel import spans
 from pairmark.randomness import generator
 from pairmark.results.discovery import RandomSets
+from pairmark.scan.shared import TOGETHER
 
 _TOP_PAIRS = (1, 3, 10)
 """A signal may lie in one strong pair or in many weak ones."""
-_WIDE, _FIRST_PERMUTATIONS = 2000, 40
+_WIDE = 2000
 _PEOPLE_PER_LEAF = 6
 _MOST_LEAVES = 200
 
@@ -38,13 +40,25 @@ def any_signal(rules: PairRules, whole: Fold, permutations: int) -> NullTest | N
     if not permutations:
         return None
     contrasts = whole.outcome.contrasts(rules.spec.multiclass)
-    # Where a scan is slow, a first few permutations can settle that there is no signal.
-    first = min(permutations, _FIRST_PERMUTATIONS) if len(whole.cohort.features) >= _WIDE else permutations
-    scores = np.hstack([_top_scores(rules, whole, contrast, first, whole.seed) for contrast in contrasts])
-    if first < permutations and not _standing_out(scores).is_settled:
-        more = [_top_scores(rules, whole, contrast, permutations - first, whole.seed + 1) for contrast in contrasts]
-        scores = np.vstack([scores, np.hstack(more)[1:]])
-    return _standing_out(scores)
+    shuffles = [_shuffle_of(rules, whole, contrast) for contrast in contrasts]
+    tops = [k for k in _TOP_PAIRS if k <= max(rules.spec.k_choices)] if rules.spec.guards else [1]
+    scores = np.empty((1 + permutations, len(contrasts), len(tops)))
+    for rows in spans(len(scores), TOGETHER):
+        whole.workers.report("Permuting outcomes", rows.start, len(scores))
+        for place, (contrast, shuffle) in enumerate(zip(contrasts, shuffles)):
+            # The real outcome comes first.
+            numbers = range(max(rows.start - 1, 0), rows.stop - 1)
+            folds = [
+                whole.relabelled(each) for each in permuted_outcomes(whole.cohort.outcome, shuffle, numbers, whole.seed)
+            ]
+            found = rules.top_scores(folds if rows.start else [whole, *folds], contrast, tops[-1])
+            scores[rows, place] = np.column_stack([found[:, :k].sum(axis=1) for k in tops])
+        test = _standing_out(scores[: rows.stop].reshape(rows.stop, -1))
+        # Where a scan is slow, the first pass can settle that there is no signal.
+        if not rows.start and len(whole.cohort.features) >= _WIDE and test.is_settled:
+            break
+    whole.workers.report("Permuting outcomes", len(scores), len(scores))
+    return test
 
 
 def _standing_out(scores: Floats) -> NullTest:
@@ -52,34 +66,19 @@ def _standing_out(scores: Floats) -> NullTest:
     return NullTest(standardised.max(axis=1, keepdims=True), len(scores) - 1)
 
 
-def _top_scores(rules: PairRules, whole: Fold, contrast: Contrast, permutations: int, seed: int) -> Floats:
-    """(The real outcome, then each permutation) x numbers of top pairs. Only the contrast's two sides are shuffled."""
+def _shuffle_of(rules: PairRules, whole: Fold, contrast: Contrast) -> Callable[[np.random.Generator], Ints]:
+    """Draws, for each sample, the sample whose outcome it takes. Only the contrast's two sides are shuffled."""
     cohort, sides = whole.cohort, whole.outcome.versus(contrast)
     rows, covariates = np.flatnonzero(sides.codes >= 0), cohort.covariates.names if rules.uses_covariates else ()
     risks = whole.risk_model(contrast, covariates).scores(whole.basis(covariates).train)
     shuffler = cohort.sampling.take(rows).shuffler(sides.take(rows), risks=risks[rows])
-    tops = [k for k in _TOP_PAIRS if k <= max(rules.spec.k_choices)] if rules.spec.guards else [1]
 
     def donors(random: np.random.Generator) -> Ints:
         everyone = np.arange(len(cohort))
         everyone[rows] = rows[shuffler.donors(random)]
         return everyone
 
-    def top_scores(fold: Fold) -> Floats:
-        training = rules.training(fold, contrast, np.arange(len(cohort.features))[None])
-        # In units of their own noise, as each permutation refits the weights and so changes their spread.
-        scores = rules.kind.top_scores(training, tops[-1])
-        return np.array([scores[:k].sum() for k in tops])
-
-    def measure(keys: Sequence[Contrast], outcomes: list[Outcome]) -> dict[Contrast, Floats]:
-        alone = replace(whole, workers=whole.workers.serial())
-        scores = whole.workers.map(
-            lambda outcome: top_scores(alone.relabelled(outcome)), outcomes, "Permuting outcomes"
-        )
-        return {contrast: np.array(scores)}
-
-    observed, draws = {contrast: top_scores(whole)}, Draws(permutations, permutations)
-    return permutation_test(observed, cohort.outcome, donors, measure, draws, seed)[contrast].by_repeat
+    return donors
 
 
 def against_random(rules: PairRules, compared: ComparedModels, whole: Fold, size: int, draws: int) -> RandomSets | None:

@@ -119,6 +119,16 @@ def random_feature_test(
     return _sequential(observed, draw, draws, measured)
 
 
+def permuted_outcomes(
+    outcome: Outcome, donors: Callable[[np.random.Generator], Ints], numbers: range, seed: int, together: int = 1
+) -> list[Outcome]:
+    """The permutations of these numbers, in batches of `together`."""
+    return [
+        outcome.permuted(np.array([donors(generator(seed, "permutation", number)) for number in numbers[span]]))
+        for span in spans(len(numbers), together)
+    ]
+
+
 def permutation_test(
     observed: Mapping[Key, Floats],
     outcome: Outcome,
@@ -131,11 +141,7 @@ def permutation_test(
     """`measure` gives each key's permutations x repeats, and gets the permutations in batches of `together`."""
 
     def draw(keys: Sequence[Key], numbers: range) -> Mapping[Key, Floats]:
-        batches = [
-            outcome.permuted(np.array([donors(generator(seed, "permutation", number)) for number in numbers[span]]))
-            for span in spans(len(numbers), together)
-        ]
-        return measure(keys, batches)
+        return measure(keys, permuted_outcomes(outcome, donors, numbers, seed, together))
 
     return _sequential(observed, draw, draws, None)
 

@@ -13,6 +13,7 @@ from pairmark.learners.adjusted import Regressions, adjusted_features, raw_ranks
 from pairmark.learners.fold import Fold
 from pairmark.learners.protocol import Panels, Scorer, Scores
 from pairmark.learners.training_features import FoldFeatures
+from pairmark.memo import Memo
 from pairmark.parallel import Workers
 from pairmark.rules.filter import wilcoxon_filter
 from pairmark.rules.model import PairModel
@@ -98,6 +99,18 @@ class PairRules:
         residuals = regressions.residuals.select(columns) if regressions else None
         model = PairModel.of(features.names, columns, outcome, placed, residuals)
         return FittedRules(model, columns, regressions)
+
+    def top_scores(self, folds: Sequence[Fold], contrast: Contrast, count: int) -> Floats:
+        """Folds x pairs, for one fold under many outcomes. One scan serves all, if their features are alike."""
+        everything, workers = np.arange(len(folds[0].cohort.features))[None], folds[0].workers
+        if self.spec.controls_only or self.spec.filter_features is not None:
+
+            def alone(fold: Fold) -> Floats:
+                fold = replace(fold, workers=workers.serial(), outcome_memo=Memo())
+                return self.kind.top_scores([self.training(fold, contrast, everything)], count)
+
+            return np.concatenate(workers.map(alone, folds))
+        return self.kind.top_scores(workers.map(lambda fold: self.training(fold, contrast, everything), folds), count)
 
     def training(self, fold: Fold, contrast: Contrast, panels: Ints) -> Training:
         outcome, covariates, features = (

@@ -1,6 +1,8 @@
 """Ratios: a weighted sum of log-ratios, each held between two bounds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -56,16 +58,9 @@ class Ratios(Additive):
         return replace(rule, cut=_rounded(rule.cut, rule.spread / 10))
 
     @classmethod
-    def top_scores(cls, training: Training, count: int) -> Floats:
+    def top_scores(cls, trainings: Sequence[Training], count: int) -> Floats:
         """The correlations of the best ratios with the weights. Two features need not cross to have one."""
-        profiles, weights = (
-            training.features.logs().profiles,
-            training.weights / np.linalg.norm(training.weights + 1e-9),
-        )
-        marginal = np.abs(profiles.values @ weights) / np.sqrt(profiles.variances + profiles.typical_variance / 10)
-        pool = strongest(training.panels, marginal[training.panels], _POOL_FOR_SIGNAL)
-        search = _LogRatios(training, pool, NetOfCovariates(training.outcome, training.basis))
-        return np.asarray(search.ranked(weights[None], count)[1][0])
+        return np.array(trainings[0].features.workers.map(partial(_top_correlations, count=count), trainings))
 
     def log_ratios(self, values: Floats) -> Floats:
         with np.errstate(invalid="ignore"):
@@ -83,6 +78,14 @@ class Ratios(Additive):
     @property
     def columns(self) -> dict[str, Floats | Ints]:
         return {"weight": self.weights, "lower_bound": self.low, "upper_bound": self.high}
+
+
+def _top_correlations(training: Training, count: int) -> Floats:
+    profiles, weights = training.features.logs().profiles, training.weights / np.linalg.norm(training.weights + 1e-9)
+    marginal = np.abs(profiles.values @ weights) / np.sqrt(profiles.variances + profiles.typical_variance / 10)
+    pool = strongest(training.panels, marginal[training.panels], _POOL_FOR_SIGNAL)
+    search = _LogRatios(training, pool, NetOfCovariates(training.outcome, training.basis))
+    return np.asarray(search.ranked(weights[None], count)[1][0])
 
 
 def _bounded(log_ratios: Floats, low: Floats, high: Floats) -> Floats:

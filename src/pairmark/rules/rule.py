@@ -1,7 +1,7 @@
 """What every kind of rule is: pairs of features, a way to learn them, and a way to score a sample."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, NamedTuple, Protocol, Self
 
@@ -125,8 +125,11 @@ class PairRule(Rule):
         """One rule for each panel."""
 
     @classmethod
-    def top_scores(cls, training: Training, count: int) -> Floats:
-        """The scores of a lone panel's best disjoint pairs, in units of their own noise."""
-        weights = training.weights.astype(float)
-        scores = training.scan(training.weights, count).scores[0]
-        return np.asarray(scores * np.abs(weights).sum() / max(np.linalg.norm(weights), 1))
+    def top_scores(cls, trainings: Sequence[Training], count: int) -> Floats:
+        """Trainings x pairs: the scores of a lone panel's best disjoint pairs, in units of their own noise.
+
+        The trainings differ only in their outcome.
+        """
+        weights = np.array([training.weights for training in trainings])
+        noise = np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1)
+        return np.asarray(trainings[0].scan(weights, count).scores * np.abs(weights).sum(axis=1, keepdims=True) / noise)

@@ -31,7 +31,7 @@ def _by_feature(ranks: Ranks, columns: Ints) -> tuple[Ints, Ints]:
 
 
 @summing_kernel
-def _total(first: Ints, second: Ints, missing: int, weights: Floats) -> int:
+def weighted_votes(first: Ints, second: Ints, missing: int, weights: Floats) -> int:
     """Whole numbers under 2**53 add up exactly as floats, in any order, and vectorise better."""
     total = 0.0
     for sample in range(len(weights)):
@@ -43,7 +43,7 @@ def _total(first: Ints, second: Ints, missing: int, weights: Floats) -> int:
 
 
 @kernel
-def _rank_sum(ranks: Ints, missing: int, weights: Ints) -> int:
+def rank_sum(ranks: Ints, missing: int, weights: Ints) -> int:
     total = 0
     for sample in range(len(weights)):
         total += 0 if ranks[sample] == missing else weights[sample] * ranks[sample]
@@ -54,21 +54,21 @@ def _rank_sum(ranks: Ints, missing: int, weights: Ints) -> int:
 def _choose(ranks: Ints, missing: int, weights: Ints, panels: Ints, listed: Ints, chosen: Ints) -> None:
     as_floats, rank_sums = weights.astype(np.float64), np.empty(len(ranks), np.int64)
     for feature in range(len(ranks) if len(weights) == 1 else 0):
-        rank_sums[feature] = _rank_sum(ranks[feature], missing, weights[0])
+        rank_sums[feature] = rank_sum(ranks[feature], missing, weights[0])
     entries = np.empty((len(listed), 4), np.int64)
     for panel in range(len(panels)):
         count, row = 0, panel % len(weights)
         if len(weights) > 1:
             for feature in panels[panel]:
-                rank_sums[feature] = _rank_sum(ranks[feature], missing, weights[row])
+                rank_sums[feature] = rank_sum(ranks[feature], missing, weights[row])
         for pair in range(len(listed)):
             first, second = panels[panel, listed[pair, 0]], panels[panel, listed[pair, 1]]
             if first >= 0 and second >= 0:
-                entries[count, 0] = abs(_total(ranks[first], ranks[second], missing, as_floats[row]))
+                entries[count, 0] = abs(weighted_votes(ranks[first], ranks[second], missing, as_floats[row]))
                 entries[count, 1] = abs(rank_sums[first] - rank_sums[second])
                 entries[count, 2], entries[count, 3] = listed[pair, 0], listed[pair, 1]
                 count += 1
-        choose_disjoint(entries[:count], panels.shape[1], chosen[panel])
+        choose_disjoint(entries[:count], panels.shape[1], (-1, 0, 0, 0), chosen[panel])
 
 
 @kernel
@@ -77,8 +77,8 @@ def _vote(ranks: Ints, missing: int, weights: Ints, pairs: Ints, votes: Ints, to
     as_floats = weights.astype(np.float64)
     for pair in range(len(votes)):
         first, second, row = ranks[pairs[0, pair]], ranks[pairs[1, pair]], pair * len(weights) // len(votes)
-        totals[pair] = 2 * _total(first, second, missing, as_floats[row])
-        if totals[pair] == 0 and _rank_sum(first, missing, weights[row]) < _rank_sum(second, missing, weights[row]):
+        totals[pair] = 2 * weighted_votes(first, second, missing, as_floats[row])
+        if totals[pair] == 0 and rank_sum(first, missing, weights[row]) < rank_sum(second, missing, weights[row]):
             totals[pair] = -1
         if totals[pair] < 0:
             first, second = second, first

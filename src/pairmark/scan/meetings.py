@@ -6,7 +6,7 @@ from pairmark.arrays import Ints
 from pairmark.jit import kernel
 from pairmark.scan.bounds import score_bound
 from pairmark.scan.layout import Layout
-from pairmark.scan.shortlist import FIRST, RANK_SCORE, SCORE, SECOND, offer
+from pairmark.scan.shortlist import SCORE, offer
 from pairmark.scan.tile import COUPLES_PER_BLOCK, STRIP, TILE, add_strict_votes, add_votes, fill_differences
 
 _CREEP = 0.02
@@ -85,6 +85,4 @@ def _offer_best(layout: Layout, strip: int, right: int, sums: Ints, entries: Int
             if layout.slack:
                 score = _exact_score(layout.tiles, layout.exact, one, other)
             first, second = min(places[one], places[other]), max(places[one], places[other])
-            rank_score = abs(rank_sums[one] - rank_sums[other])
-            if (score, rank_score, -first, -second) > (state[SCORE], state[RANK_SCORE], -state[FIRST], -state[SECOND]):
-                offer(entries, state, floors, score, rank_score, first, second)
+            offer(entries, state, floors, score, abs(rank_sums[one] - rank_sums[other]), first, second)

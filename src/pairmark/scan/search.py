@@ -1,7 +1,7 @@
 """The exact scan of all pairs, for any whole-number sample weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import cycle
 from queue import SimpleQueue
 
 import numpy as np
@@ -12,11 +12,12 @@ from pairmark.scan.layout import Layout
 from pairmark.scan.listed import best_of_listed, oriented_votes
 from pairmark.scan.meetings import scan_meetings
 from pairmark.scan.ranks import Ranks
+from pairmark.scan.shared import MOST_SAMPLES, TOGETHER, Shared, scan_shared
 from pairmark.scan.shortlist import (
-    SIZE,
+    MOST_DISJOINT,
     Shortlist,
-    choose_disjoint,
-    new_shortlist,
+    choose_from,
+    new_shortlists,
 )
 from pairmark.scan.tile import TILE
 
@@ -25,7 +26,8 @@ _COMPARISONS_PER_TASK = 2**31
 _COMPARISONS_PER_THREAD = 2**26
 # Up to this size, scoring every pair exactly costs less than laying out tiles.
 _MOST_IN_A_SMALL_PANEL = 64
-_PAIRS_IN_A_ROUND = 50
+# A shared pass costs about as much as this many plain ones.
+_FEWEST_TO_SHARE = 32
 
 
 @dataclass(frozen=True)
@@ -47,18 +49,28 @@ def best_pairs(
 ) -> Pairs:
     """The greedy best k disjoint pairs in each panel (a row of columns), or among `candidates` (rows of places).
 
-    The weights are one row for all the panels, or one for each. A column of -1 is a gap at the end of a panel.
+    The weights are one row for all the panels, or one for each, or many for a lone panel, which then counts once
+    for each. A column of -1 is a gap at the end of a panel.
     Equal scores are ordered by the rank score, then by place.
     """
     weights = np.atleast_2d(weights)
+    is_lone = len(panels) == 1
+    if is_lone:
+        panels = np.broadcast_to(panels, (len(weights), panels.shape[1]))
     chosen = np.zeros((len(panels), max(1, min(k, panels.shape[1] // 2)), 2), np.int64)
     if candidates is None and panels.shape[1] > _MOST_IN_A_SMALL_PANEL:
-        for columns, row, pairs in zip(panels, cycle(weights), chosen):
-            _best_by_tiles(ranks, row, columns[columns >= 0], workers, pairs)
+        can_share = is_lone and weights.shape[1] <= MOST_SAMPLES and 2 * k <= MOST_DISJOINT
+        for span in spans(len(panels), TOGETHER):
+            if can_share and len(weights[span]) >= _FEWEST_TO_SHARE:
+                _best_by_sharing(ranks, weights[span], panels[0, panels[0] >= 0], workers, chosen[span])
+                continue
+            for place in range(span.start, span.stop):
+                columns = panels[place, panels[place] >= 0]
+                _best_by_tiles(ranks, weights[place % len(weights)], columns, workers, chosen[place])
     else:
         listed = np.column_stack(np.triu_indices(panels.shape[1], 1)) if candidates is None else np.sort(candidates)
         best_of_listed(ranks, weights, panels, listed, chosen)
-    first, second = (np.take_along_axis(np.maximum(panels, 0), chosen[..., side], axis=1) for side in (0, 1))
+    first, second = (np.maximum(np.take_along_axis(panels, chosen[..., side], axis=1), 0) for side in (0, 1))
     votes, totals = oriented_votes(ranks, weights, first, second)
     return Pairs(first, second, votes, totals / np.maximum(np.abs(weights).sum(axis=1, keepdims=True), 1))
 
@@ -68,30 +80,55 @@ def _best_by_tiles(ranks: Ranks, weights: Ints, columns: Ints, workers: Workers,
     rows = np.flatnonzero(weights)
     # The heaviest samples first, so that a meeting can be given up early.
     rows = rows[np.lexsort((-np.abs(weights[rows]), ~ranks.strict[rows]))]
-    left = np.arange(len(columns))
-    for span in spans(min(len(chosen), len(columns) // 2), _PAIRS_IN_A_ROUND):
-        found = np.zeros_like(chosen[span])
-        choose_disjoint(_shortlisted(ranks, weights, rows, columns[left], len(found), workers), len(left), found)
-        chosen[span], left = left[found], np.delete(left, found.ravel())
+    left, waiting = np.arange(len(columns)), chosen[: len(columns) // 2]
+    while len(waiting):
+        found = np.zeros_like(waiting[:MOST_DISJOINT])
+        count = choose_from(_shortlisted(ranks, weights, rows, columns[left], len(found), workers), 0, found)
+        waiting[:count] = left[found[:count]]
+        left, waiting = np.delete(left, found[:count].ravel()), waiting[count:]
 
 
-def _shortlisted(ranks: Ranks, weights: Ints, rows: Ints, columns: Ints, k: int, workers: Workers) -> Ints:
+def _shortlisted(ranks: Ranks, weights: Ints, rows: Ints, columns: Ints, k: int, workers: Workers) -> list[Shortlist]:
     layout = Layout.of(ranks, weights, rows, columns)
     meetings = len(layout.tiles) * (len(layout.tiles) + 1) // 2
     comparisons = meetings * TILE * TILE * max(len(rows), 64)
+
+    def scan(start: float, stop: float, shortlists: Shortlist) -> None:
+        scan_meetings(layout, round(start * meetings), round(stop * meetings), *(part[0] for part in shortlists))
+
+    return _in_tasks(scan, comparisons, lambda: new_shortlists(1, k, len(columns)), workers)
+
+
+def _best_by_sharing(ranks: Ranks, weights: Ints, columns: Ints, workers: Workers, chosen: Ints) -> None:
+    shared, features = Shared.of(ranks, weights, columns), len(columns)
+
+    def scan(start: float, stop: float, shortlists: Shortlist) -> None:
+        # The pairs so far grow as the square of the features so far.
+        scan_shared(shared, round(start**0.5 * features), round(stop**0.5 * features), *shortlists)
+
+    comparisons = _FEWEST_TO_SHARE * max(weights.shape[1], 64) * features**2 // 2
+    found = _in_tasks(scan, comparisons, lambda: new_shortlists(len(weights), chosen.shape[1], features), workers)
+    for place, pairs in enumerate(chosen):
+        choose_from(found, place, pairs)
+
+
+def _in_tasks(
+    scan: Callable[[float, float, Shortlist], None], comparisons: int, new: Callable[[], Shortlist], workers: Workers
+) -> list[Shortlist]:
+    """Each thread's shortlists, to which `scan` adds the work between two shares of the whole."""
     threads = max(1, min(workers.count, comparisons // _COMPARISONS_PER_THREAD))
     tasks = threads * -(-comparisons // (threads * _COMPARISONS_PER_TASK))
-    shortlists = [new_shortlist(k, len(columns)) for _ in range(threads)]
+    by_thread = [new() for _ in range(threads)]
     idle: SimpleQueue[Shortlist] = SimpleQueue()
-    for shortlist in shortlists:
-        idle.put(shortlist)
+    for shortlists in by_thread:
+        idle.put(shortlists)
 
-    def scan_span(span: slice) -> None:
-        shortlist = idle.get()
+    def run(task: int) -> None:
+        shortlists = idle.get()
         try:
-            scan_meetings(layout, span.start, span.stop, *shortlist)
+            scan(task / tasks, (task + 1) / tasks, shortlists)
         finally:
-            idle.put(shortlist)
+            idle.put(shortlists)
 
-    workers.map(scan_span, spans(meetings, -(-meetings // tasks)), "Scanning pairs" if tasks > 8 else "")
-    return np.concatenate([shortlist.entries[: shortlist.state[SIZE]] for shortlist in shortlists])
+    workers.map(run, range(tasks), "Scanning pairs" if tasks > 8 else "")
+    return by_thread

@@ -19,6 +19,7 @@ from numba.core.typing.templates import Signature
 from numba.extending import intrinsic
 
 from pairmark.arrays import Ints
+from pairmark.jit import array_data
 
 TILE = 32
 LANES = 2 * TILE
@@ -36,10 +37,6 @@ _INT32 = ir.IntType(32)
 def _lanes(indices: Iterable[int]) -> ir.Constant:
     listed = list(indices)
     return ir.Constant(ir.VectorType(_INT32, len(listed)), listed)
-
-
-def _data(context: Any, builder: ir.IRBuilder, signature: Signature, arrays: Sequence[ir.Value]) -> list[ir.Value]:
-    return [context.make_array(kind)(context, builder, value).data for kind, value in zip(signature.args, arrays)]
 
 
 def _broadcast(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
@@ -85,7 +82,7 @@ def _signed(builder: ir.IRBuilder, weights: ir.Value, differences: ir.Value) -> 
 def _emit(
     context: Any, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value], strict: bool
 ) -> ir.Value:
-    left, right, weights, sums = _data(context, builder, signature, arguments[:4])
+    left, right, weights, sums = array_data(context, builder, signature, arguments[:4])
     row, start, stop, total_weight = arguments[4:]
     rank = context.get_value_type(signature.args[0].dtype)
     vector, wide = ir.VectorType(rank, LANES), ir.VectorType(_INT32, TILE)
@@ -169,7 +166,7 @@ def _fill_differences(typing: Any, sums: Any, values: Any, left: Any, right: Any
     """Set `sums[a, b]` to `values[left + a] - values[right + b]`, all in 32 bits."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]) -> ir.Value:
-        target, source = _data(context, builder, signature, arguments[:2])
+        target, source = array_data(context, builder, signature, arguments[:2])
         row = ir.VectorType(_INT32, TILE).as_pointer()
         others = builder.load(builder.bitcast(builder.gep(source, [arguments[3]]), row), align=4)
         for place in range(TILE):
