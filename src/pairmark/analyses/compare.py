@@ -14,7 +14,8 @@ from pairmark.cohort.cohort import Cohort, prepare_cohort
 from pairmark.cohort.description import Analysed, cohort_digests
 from pairmark.cohort.sampling import Partition
 from pairmark.errors import InputError
-from pairmark.evaluation.cross_validation import Arm, cross_validate
+from pairmark.evaluation.arms import Arm
+from pairmark.evaluation.cross_validation import cross_validate
 from pairmark.learners.adjusted import OnResiduals, uses_residuals
 from pairmark.learners.final_rule import FinalRule, default_adjustment, fit_final_rule, pair_rules
 from pairmark.learners.fold import Fold, folds_of

@@ -11,7 +11,8 @@ from pairmark.arrays import Floats, Ints
 from pairmark.cohort.blocks import centre_within
 from pairmark.cohort.cohort import Cohort
 from pairmark.cohort.outcome import Contrast
-from pairmark.evaluation.cross_validation import Arm, cross_validate
+from pairmark.evaluation.arms import Arm
+from pairmark.evaluation.cross_validation import cross_validate
 from pairmark.evaluation.intervals import Estimate, from_variance
 from pairmark.evaluation.null_tests import Draws, NullTest, permuted_outcomes, random_feature_test
 from pairmark.evaluation.random_panels import RandomPanels, informative_pool

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,12 +51,18 @@ class Bootstrapped:
         return self.sums / np.where(self.counts, self.counts, np.nan)
 
 
+class Lanes(NamedTuple):
+    measures: tuple[str, ...]
+    values: Floats
+    """Panels x targets x measures x (the observed data, then each resample)."""
+
+
 def bootstrap(
     sides: Sequence[tuple[Outcome, Floats]],
     resamples: Resamples,
     counts: Callable[[int], Sequence[Ints]],
     thresholds: Floats | None = None,
-) -> list[Bootstrapped]:
+) -> list[Lanes]:
     """For each side's outcome and scores, given each block's `counts` of each side's samples."""
     names = (sides[0][0].metric, *(() if thresholds is None else ("average_precision", *THRESHOLD_MEASURES)))
     blocks: list[list[Floats]] = [[] for _ in sides]
@@ -63,7 +70,7 @@ def bootstrap(
         for measured, (outcome, scores), side_counts in zip(blocks, sides, counts(block)):
             found = outcome.resampled(scores, side_counts, thresholds)
             measured.append(np.stack([found[name][..., resamples.new_lanes(block)] for name in names], axis=2))
-    return [Bootstrapped.of(names, np.concatenate(measured, axis=-1)) for measured in blocks]
+    return [Lanes(names, np.concatenate(measured, axis=-1)) for measured in blocks]
 
 
 def bootstrap_lanes(

@@ -3,49 +3,27 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
 from pairmark.arrays import Floats, Ints
 from pairmark.cohort.binary import Binary
-from pairmark.cohort.outcome import Outcome
-from pairmark.evaluation.bootstrap import Bootstrapped, bootstrap
+from pairmark.evaluation.arms import Arm, Batch, batches_of
+from pairmark.evaluation.bootstrap import Bootstrapped, Lanes, bootstrap
 from pairmark.evaluation.thresholds import thresholds_for
 from pairmark.learners.fold import Fold
-from pairmark.learners.protocol import Learner, Panels, Scorer, Scores, out_of_fold
+from pairmark.learners.protocol import Panels, Scorer, Scores, out_of_fold
 from pairmark.measures.named import defined_mean, weighted_mean
 from pairmark.measures.resampling import Resamples
-from pairmark.parallel import Workers, spans
-from pairmark.rules.decision import Target
+from pairmark.parallel import Workers
 
 Key = TypeVar("Key", bound=Hashable)
 
-_VALUES_PER_BATCH = 2**22
-_MOST_PANELS_PER_BATCH = 100
 _BLOCKS_KEPT = 8
 _BYTES_KEPT = 2**26
 """Folds that are this small in all keep what they worked out, for the next cross-validation on them."""
-
-
-@dataclass(frozen=True)
-class Arm:
-    """What to fit, and how closely to measure it."""
-
-    learner: Learner
-    panels: Panels
-    outcome: Outcome | None = None
-    """In place of the cohort's, as for a permutation."""
-    at_equal_covariates: bool = False
-    resamples: Resamples | None = None
-    training: bool = False
-    """Also resample the training rows, and measure calls at a threshold chosen on them."""
-    keeps_scores: bool = False
-    influence_repeats: int = 0
-    """In this many repeats, also find how much each held-out sample moves a lone panel's ranking."""
-    target: Target | None = None
-    """What the threshold is chosen for. Without one, it is Youden's where `training` is set, and otherwise 0."""
-    keeps_unseen: bool = False
 
 
 @dataclass(frozen=True)
@@ -139,21 +117,21 @@ def cross_validate(
     scorers = {key: learner.start(folds) for key, learner in learners.items()}
     # Keys that share one arm share its work.
     distinct = {id(arm): arm for arm in arms.values()}
-    tasks = [(key, batch) for key, arm in distinct.items() for batch in _batches(arm, folds[0])]
+    batches = batches_of(distinct, folds[0])
     forgets = len(folds) > 1 and len(folds) * features.values.nbytes > _BYTES_KEPT
 
     def run_fold(fold: Fold, threads: Workers, step: str = "") -> dict[int, Measured]:
-        measured = threads.map(lambda task: _measure(task[1], scorers[id(task[1].learner)], fold), tasks, step)
+        measured = threads.map(lambda batch: _measure(batch, scorers[id(batch.arm.learner)], fold), batches, step)
         by_arm: dict[int, list[Measured]] = {key: [] for key in distinct}
-        for (key, _), batch in zip(tasks, measured):
-            by_arm[key].append(batch)
+        for key, piece in chain.from_iterable(measured):
+            by_arm[key].append(piece)
         if forgets:
             fold.forget()
-        return {key: Measured.join(batches) for key, batches in by_arm.items()}
+        return {key: Measured.join(pieces) for key, pieces in by_arm.items()}
 
     if len(folds) == 1:
         by_fold = [run_fold(folds[0], workers, step)]
-    elif features.is_large or (len(tasks) > len(distinct) and len(folds) < 4 * workers.count):
+    elif features.is_large or (len(batches) > len(distinct) and len(folds) < 4 * workers.count):
         # One fold at a time holds one copy of the features, and keeps the threads busy when folds are few.
         by_fold = replace(workers, count=1).map(lambda fold: run_fold(fold, workers), folds, step)
     else:
@@ -163,21 +141,13 @@ def cross_validate(
     return {key: validated[id(arm)] for key, arm in arms.items()}
 
 
-def _batches(arm: Arm, fold: Fold) -> list[Arm]:
-    """The arm in batches of bounded memory and time, whatever the number of threads."""
-    targets = (arm.outcome or fold.cohort.outcome).select(arm.panels.targets).targets
-    per_panel = (len(fold.train) + len(fold.test)) * (arm.panels.size + targets) + 768 * targets
-    most = min(_MOST_PANELS_PER_BATCH, _VALUES_PER_BATCH // per_panel) if arm.learner.is_batched else 1
-    return [replace(arm, panels=arm.panels.take(span)) for span in spans(len(arm.panels), most)]
-
-
-def _measure(arm: Arm, scorer: Scorer, fold: Fold) -> Measured:
+def _measure(batch: Batch, scorer: Scorer, fold: Fold) -> list[tuple[int, Measured]]:
+    arm = batch.arm
     if arm.outcome is not None:
         fold = fold.relabelled(arm.outcome)
     panels, scores = arm.panels, scorer(fold, arm.panels, arm.training)
-    outcome, kept = fold.held_out.select(panels.targets), scores if arm.keeps_scores else None
-    held_out = training = unseen = thresholds = None
-    taught = fold.outcome.select(panels.targets)
+    outcome, taught = fold.held_out.select(panels.targets), fold.outcome.select(panels.targets)
+    unseen = thresholds = None
     if arm.target or arm.keeps_unseen or (scores.train is not None and isinstance(taught, Binary)):
         # A learner fits its own rows too well for a threshold to be chosen on their scores.
         unseen = out_of_fold(scorer, fold, panels) if scores.out_of_fold is None else scores.out_of_fold
@@ -185,9 +155,8 @@ def _measure(arm: Arm, scorer: Scorer, fold: Fold) -> Measured:
             thresholds = thresholds_for(arm.target, unseen, taught.codes == 1)
         elif scores.train is not None and isinstance(taught, Binary):
             thresholds = taught.thresholds(unseen)
-    if arm.resamples is not None:
-        held_out, training = _bootstrapped(arm.resamples, fold, panels, scores, thresholds)
-    ranking = {outcome.metric: held_out.points[:, :, 0] if held_out else outcome.rank(scores.test)}
+    resampled = _resampled(arm.resamples, fold, panels, scores, thresholds) if arm.resamples else []
+    ranking = {outcome.metric: resampled[0].values[:, :, 0, 0].copy() if resampled else outcome.rank(scores.test)}
     risks = None
     if arm.at_equal_covariates:
         risks = fold.outcome_memo.get("held-out risks", lambda: fold.held_out_risks(fold.cohort.covariates.names))
@@ -195,16 +164,29 @@ def _measure(arm: Arm, scorer: Scorer, fold: Fold) -> Measured:
     influences = {}
     if fold.repeat < arm.influence_repeats:
         influences = {name: outcome.influences(scores.test[0], given) for name, given in zip(ranking, (None, risks))}
-    threshold = 0.0 if thresholds is None else float(thresholds.flat[0])
-    kept = kept and replace(kept, train=None, out_of_fold=None, slopes=None)
-    return Measured(
-        ranking, held_out, training, kept, influences, threshold, unseen if arm.keeps_unseen else None, risks
-    )
+    kept = replace(scores, train=None, out_of_fold=None, slopes=None) if arm.keeps_scores else None
+
+    def share(span: slice) -> Measured:
+        sides = [Bootstrapped.of(side.measures, side.values[span]) for side in resampled]
+        return Measured(
+            {name: values[span] for name, values in ranking.items()},
+            sides[0] if sides else None,
+            sides[1] if len(sides) > 1 else None,
+            Scores(kept.test[span]) if kept and len(batch.owners) > 1 else kept,
+            influences,
+            0.0 if thresholds is None else float(thresholds[span].flat[0]),
+            unseen[span] if arm.keeps_unseen and unseen is not None else None,
+            risks,
+        )
+
+    return [(key, share(span)) for key, span in batch.owners]
 
 
-def _bootstrapped(
+def _resampled(
     resamples: Resamples, fold: Fold, panels: Panels, scores: Scores, thresholds: Floats | None
-) -> tuple[Bootstrapped, Bootstrapped | None]:
+) -> list[Lanes]:
+    """The held-out rows, and the training rows if they were scored."""
+
     def counts(block: int) -> tuple[Ints, Ints]:
         def draw() -> tuple[Ints, Ints]:
             everyone = resamples.counts(block)
@@ -215,7 +197,6 @@ def _bootstrapped(
 
     held_out = fold.held_out.select(panels.targets)
     if scores.train is None:
-        return bootstrap([(held_out, scores.test)], resamples, counts)[0], None
+        return bootstrap([(held_out, scores.test)], resamples, counts)
     outcome = fold.outcome.select(panels.targets)
-    on_test, on_train = bootstrap([(held_out, scores.test), (outcome, scores.train)], resamples, counts, thresholds)
-    return on_test, on_train
+    return bootstrap([(held_out, scores.test), (outcome, scores.train)], resamples, counts, thresholds)

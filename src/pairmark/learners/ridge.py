@@ -6,6 +6,7 @@ unlike picking the best, cannot jump when the data changes slightly.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from pairmark.learners.scaling import gather
 _PENALTIES = 24
 
 
+@lru_cache(maxsize=256)
 def penalty_grid(size: int, samples: int) -> Floats:
     """From a panel that explains nearly everything to one that explains nothing."""
     return np.geomspace(size / 100, 1000 * max(samples, size), _PENALTIES)

@@ -50,9 +50,10 @@ class Selected(Wrapper):
             chosen = [self.pool[_by_lasso(features, moments.unexplained.residuals[t], panels.size)] for t in each]
         else:
             chosen = [self.pool[self._by_selector(fold, fold.outcome.status[t], panels.size)] for t in each]
+        filled = [replace(panels, columns=np.tile(columns, (len(panels), 1))) for columns in chosen]
         if len(chosen) == 1:
-            return scorer(fold, replace(panels, columns=chosen[0][None]), training)
-        scored = [scorer(fold, replace(panels, columns=c[None], targets=t), False).test for c, t in zip(chosen, each)]
+            return scorer(fold, filled[0], training)
+        scored = [scorer(fold, replace(own, targets=targets), False).test for own, targets in zip(filled, each)]
         return Scores(np.concatenate(scored, axis=1))
 
     def _by_selector(self, fold: Fold, status: Ints, size: int) -> Ints:

@@ -20,7 +20,8 @@ from pairmark.cohort.panels import NamedPanel, PanelFinder
 from pairmark.cohort.second_cohort import two_cohorts
 from pairmark.cohort.table import as_table, find_columns
 from pairmark.errors import InputError
-from pairmark.evaluation.cross_validation import Arm, Validated, cross_validate
+from pairmark.evaluation.arms import Arm
+from pairmark.evaluation.cross_validation import Validated, cross_validate
 from pairmark.evaluation.gain import GainTest, gain_test, tested_rows
 from pairmark.evaluation.held_out import HeldOut
 from pairmark.evaluation.null_tests import Draws, NullTest, permutation_test, random_feature_test

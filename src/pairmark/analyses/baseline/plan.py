@@ -10,7 +10,7 @@ import numpy as np
 from pairmark.arrays import Ints
 from pairmark.cohort.cohort import Cohort
 from pairmark.cohort.panels import NamedPanel
-from pairmark.evaluation.cross_validation import Arm
+from pairmark.evaluation.arms import Arm
 from pairmark.evaluation.null_tests import Draws
 from pairmark.evaluation.random_panels import RandomPanels, distinct_panels
 from pairmark.learners.protocol import Learner, Panels

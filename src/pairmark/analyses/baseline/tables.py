@@ -10,7 +10,8 @@ import pandas as pd
 from pairmark.analyses.baseline.plan import MOST_COMPARED, ArmPlan
 from pairmark.arrays import Floats
 from pairmark.cohort.panels import NamedPanel
-from pairmark.evaluation.cross_validation import Arm, Validated
+from pairmark.evaluation.arms import Arm
+from pairmark.evaluation.cross_validation import Validated
 from pairmark.evaluation.curves import curve_table, ranking_curves
 from pairmark.evaluation.gain import GainTest, gain_over
 from pairmark.evaluation.intervals import Estimate, central, from_held_out, from_resamples

@@ -11,8 +11,9 @@ from pairmark.adjust.terms import Terms
 from pairmark.arrays import Ints
 from pairmark.cohort.cohort import Cohort
 from pairmark.cohort.sampling import Partition
+from pairmark.evaluation.arms import Arm
 from pairmark.evaluation.bootstrap import Bootstrapped
-from pairmark.evaluation.cross_validation import Arm, cross_validate
+from pairmark.evaluation.cross_validation import cross_validate
 from pairmark.evaluation.random_panels import random_panel
 from pairmark.learners.fold import Fold
 from pairmark.learners.protocol import Learner, Panels
