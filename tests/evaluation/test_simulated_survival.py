@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import chi2, norm
 
 import pairmark as pm
-from pairmark.cohort.likelihood import Cox
+from pairmark.cohort.cox import Cox
 
 
 @pytest.fixture(scope="module")

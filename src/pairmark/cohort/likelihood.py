@@ -3,7 +3,6 @@
 A batch of designs is an array of models x columns x samples.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -12,13 +11,13 @@ import numpy as np
 
 from pairmark.arrays import Bools, Floats, Ints
 from pairmark.cohort.blocks import Blocks, centre_within
-from pairmark.jit import kernel
 
 LIGHT_PENALTY = 0.01
 """On uncorrelated unit-variance columns. It only keeps fits finite: at 0.25, the imbalance that it leaves
 between the classes was enough for the scan to find, and null AUROC rose to 0.54."""
 
 _WEIGHT_TOTAL = 2.0**38
+_LARGE = 10_000
 
 
 class Likelihood(Protocol):
@@ -29,8 +28,13 @@ class Likelihood(Protocol):
     def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
         """Each model's log-likelihood, and each sample's observed minus expected outcome."""
 
+    def curvatures(self, residuals: Floats) -> Floats:
+        """Each sample's weight in the information."""
+
     def information(self, designs: Floats, scores: Floats, residuals: Floats) -> Floats:
         """The negative Hessian in the designs' coefficients."""
+        weighted = designs * np.sqrt(self.curvatures(residuals))[:, None, :]
+        return np.asarray(weighted @ weighted.swapaxes(1, 2))
 
     def baseline(self, scores: Floats) -> Floats:
         """Where no intercept is fitted, what to add to each model's scores so that they mean the same everywhere."""
@@ -54,10 +58,9 @@ class Logistic(Likelihood):
         odds_against = np.exp(np.minimum(-self._signs * scores, 700))
         return -np.log1p(odds_against).sum(axis=-1), self._signs * (odds_against / (1 + odds_against))
 
-    def information(self, designs: Floats, scores: Floats, residuals: Floats) -> Floats:
+    def curvatures(self, residuals: Floats) -> Floats:
         miss = np.abs(residuals)
-        weighted = designs * np.sqrt(miss * (1 - miss))[:, None, :]
-        return np.asarray(weighted @ weighted.swapaxes(1, 2))
+        return np.asarray(miss * (1 - miss))
 
 
 class BlockedLogistic(Logistic):
@@ -73,7 +76,7 @@ class BlockedLogistic(Logistic):
         return super().evaluate(scores + self._intercepts(scores, self._blocks)[..., self._blocks.codes])
 
     def information(self, designs: Floats, scores: Floats, residuals: Floats) -> Floats:
-        weights = (np.abs(residuals) * (1 - np.abs(residuals)))[:, None, :]
+        weights = self.curvatures(residuals)[:, None, :]
         means = self._blocks.sums(designs * weights) / np.maximum(self._blocks.sums(weights), 1e-300)
         return super().information(designs - means[..., self._blocks.codes], scores, residuals)
 
@@ -109,106 +112,11 @@ class Gaussian(Likelihood):
         residuals = self._within(self._values - scores)
         return -(residuals**2).sum(axis=-1) / 2, residuals
 
+    def curvatures(self, residuals: Floats) -> Floats:
+        return np.ones_like(residuals)
+
     def information(self, designs: Floats, scores: Floats, residuals: Floats) -> Floats:
         return np.asarray(self._within(designs) @ designs.swapaxes(1, 2))
-
-
-class Cox(Likelihood):
-    """The partial likelihood, with tied times by Efron's method. Residuals are martingale residuals.
-
-    With `blocks`, each has a baseline hazard of its own.
-    """
-
-    has_intercept = False
-
-    def __init__(self, time: Floats, is_event: Bools, blocks: Ints | None = None) -> None:
-        self._is_event, self._blocks = is_event, None if blocks is None else Blocks(blocks)
-        # Block by block, latest first, and the censored before the events at one time: a risk set is then a run.
-        keys: Floats | Ints = -time
-        if self._blocks is not None:
-            keys = self._blocks.codes * len(time) + np.unique(keys, return_inverse=True)[1]
-        self._order = np.lexsort((is_event, keys))
-        places = np.flatnonzero(is_event[self._order])
-        self._events = self._order[places]
-        event_keys = keys[self._events]
-        first, after = (np.searchsorted(event_keys, event_keys, side) for side in ("left", "right"))
-        self._survivors, self._at_risk = places[first], places[after - 1] + 1
-        self._tie_bounds = first, after
-        self._gone = (np.arange(len(places)) - first) / (after - first)
-        self._later_events = np.searchsorted(event_keys, keys, "left")
-        self._block_start = np.zeros_like(places)
-        if self._blocks is not None:
-            codes, sizes = self._blocks.codes, self._blocks.sizes
-            self._block_start = (np.cumsum(sizes) - sizes)[codes[self._events]]
-            self._block_events_end = np.searchsorted(codes[self._events], codes, "right")
-
-    def _risk_set_sums(self, values: Floats, risks: Floats) -> Floats:
-        """For each event, the sum of values x risks over those at risk, less Efron's share of the tied events."""
-        rows = np.ascontiguousarray(values).reshape(math.prod(values.shape[:-1]), values.shape[-1])
-        sums = np.empty((len(rows), len(self._events)))
-        bounds = self._block_start, self._survivors, self._at_risk
-        _sum_risk_sets(
-            rows, np.ascontiguousarray(risks).reshape(-1, values.shape[-1]), self._order, *bounds, self._gone, sums
-        )
-        return sums.reshape(*values.shape[:-1], len(self._events))
-
-    def _relative_risks(self, scores: Floats) -> Floats:
-        if self._blocks is None:
-            return np.asarray(np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -300)))
-        # Blocks' sums are differences of running sums, which cannot span as wide a range.
-        return np.exp(np.maximum(scores - self._blocks.largest(scores)[..., self._blocks.codes], -20))
-
-    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
-        risks = self._relative_risks(scores)
-        totals = self._risk_set_sums(risks, np.ones(len(self._order)))
-        # Summed from the earliest event on, where the terms are smallest.
-        cumulative = _running_sums(1 / totals[..., ::-1])[..., ::-1]
-        hazard = cumulative[..., self._later_events]
-        if self._blocks is not None:
-            hazard -= cumulative[..., self._block_events_end]
-        unexposed = _running_sums((self._gone / totals)[..., ::-1])[..., ::-1]
-        hazard[..., self._events] -= unexposed[..., self._tie_bounds[0]] - unexposed[..., self._tie_bounds[1]]
-        return np.log(risks[..., self._events] / totals).sum(axis=-1), self._is_event - risks * hazard
-
-    def information(self, designs: Floats, scores: Floats, residuals: Floats) -> Floats:
-        risks = self._relative_risks(scores)[:, None, :]
-        means = self._risk_set_sums(designs, risks) / self._risk_set_sums(risks, np.ones(len(self._order)))
-        weighted = designs * np.sqrt(np.maximum(self._is_event - residuals, 0))[:, None, :]
-        return np.asarray(weighted @ weighted.swapaxes(1, 2) - means @ means.swapaxes(1, 2))
-
-    def score_test(self, columns: Floats, known: Floats, scores: Floats) -> Floats:
-        """The z of adding each of `columns` (columns x samples) to a model of `known` that gives `scores`."""
-        residuals, risks = self.evaluate(scores)[1], self._relative_risks(scores)
-        expected, totals = self._is_event - residuals, self._risk_set_sums(risks, np.ones(len(self._order)))
-        means, known_means = (self._risk_set_sums(side, risks) / totals for side in (columns, known))
-        cross = (known * expected) @ columns.T - known_means @ means.T
-        information = self.information(known[None], scores[None], residuals[None])[0]
-        explained = cross * np.linalg.solve(information + 1e-9 * np.eye(len(known)), cross)
-        variance = columns**2 @ expected - (means**2).sum(axis=1) - explained.sum(axis=0)
-        return np.where(variance > 1e-8, columns @ residuals / np.sqrt(np.maximum(variance, 1e-8)), 0.0)
-
-
-@kernel
-def _sum_risk_sets(
-    values: Floats, risks: Floats, order: Ints, start: Ints, survivors: Ints, at_risk: Ints, gone: Floats, sums: Floats
-) -> None:
-    """Each row of `risks` serves an equal run of the rows of `values`."""
-    running = np.zeros(len(order) + 1)
-    for row in range(len(values)):
-        own, weights, total = values[row], risks[row * len(risks) // len(values)], 0.0
-        for place in range(len(order)):
-            sample = np.uint64(order[place])
-            total += own[sample] * weights[sample]
-            running[place + 1] = total
-        for event in range(len(gone)):
-            everyone, others = running[np.uint64(at_risk[event])], running[np.uint64(survivors[event])]
-            sums[row, event] = (1 - gone[event]) * everyone + gone[event] * others - running[np.uint64(start[event])]
-
-
-def _running_sums(values: Floats) -> Floats:
-    sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
-    np.cumsum(values, axis=-1, out=sums[..., 1:])
-    return sums
 
 
 def maximise(
@@ -236,6 +144,7 @@ def maximise(
     curvature = (ridge + 1e-10)[:, :, None] * np.eye(ridge.shape[1])
     best: Floats = np.full(models, -np.inf)
     step: Floats = np.zeros_like(coefficients)
+    information = None
     for _ in range(100):
         scores = (coefficients[:, None, :] @ designs)[:, 0]
         value, residuals = likelihood.evaluate(scores)
@@ -246,6 +155,12 @@ def maximise(
             continue
         best = value
         gradient = (designs @ residuals[:, :, None])[:, :, 0] - ridge * coefficients
+        # The last step of a large problem is too small to be worth its own information.
+        if information is not None and designs.size > _LARGE:
+            step = np.linalg.solve(information, gradient[:, :, None])[:, :, 0]
+            if (step * gradient).sum(axis=1).max() < tolerance:
+                coefficients += step
+                break
         information = likelihood.information(designs, scores, residuals) + curvature
         step = np.linalg.solve(information, gradient[:, :, None])[:, :, 0]
         coefficients += step

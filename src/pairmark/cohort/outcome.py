@@ -13,7 +13,8 @@ from typing import ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from pairmark.arrays import Bools, Floats, Ints, Rows
-from pairmark.cohort.blocks import centre_within
+from pairmark.cohort.blocks import Blocks, centre_within
+from pairmark.cohort.levels import maximise_by_level
 from pairmark.cohort.likelihood import LIGHT_PENALTY, Likelihood, RiskModel, linear_scores, maximise
 from pairmark.measures.named import defined_mean
 from pairmark.specs.parts import Adjustment, Multiclass
@@ -132,13 +133,26 @@ class Outcome(ABC):
         """The outcomes that have nothing to do with each other."""
         return [self] if self.is_single else [self.target(index) for index in range(self.targets)]
 
-    def risk_model(self, basis: Floats) -> RiskModel:
-        """Fit one target to columns x samples. Samples whose outcome is unknown get a residual of 0."""
-        known = self.codes >= 0
-        likelihood, design = self.take(known).likelihood(), np.ascontiguousarray(basis[None, :, known])
-        coefficients = maximise(likelihood, design, LIGHT_PENALTY)
-        residuals = np.zeros(len(known))
-        residuals[known] = likelihood.evaluate(linear_scores(coefficients, design))[1][0]
+    def known(self) -> tuple[Rows, Likelihood]:
+        """The samples whose outcome is known, and the likelihood of one target among them."""
+        is_known = self.codes >= 0
+        if is_known.all():
+            return slice(None), self.likelihood()
+        return is_known, self.take(is_known).likelihood()
+
+    def risk_model(self, basis: Floats, levels: Blocks | None = None) -> RiskModel:
+        """Fit one target to columns x samples. Samples whose outcome is unknown get a residual of 0.
+
+        It is far faster if told of any `levels` that the basis's first columns tell apart.
+        """
+        rows, likelihood = self.known()
+        design = np.ascontiguousarray(basis[None, :, rows])
+        if levels is None:
+            coefficients = maximise(likelihood, design, LIGHT_PENALTY)
+        else:
+            coefficients = maximise_by_level(likelihood, rows, basis, levels)
+        residuals = np.zeros(len(self.codes))
+        residuals[rows] = likelihood.evaluate(linear_scores(coefficients, design))[1][0]
         return RiskModel(coefficients, residuals)
 
     @property

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from pairmark.arrays import Floats, Ints, Rows
-from pairmark.cohort.likelihood import Cox
-from pairmark.cohort.outcome import Concordant, Wording
-from pairmark.measures.concordance import adjusted_concordance, influences, resampled_concordance
-from pairmark.measures.resampling import LANES
+from pairmark.cohort.cox import Cox
+from pairmark.cohort.outcome import Concordant, Outcome, Wording
+from pairmark.measures.concordance import adjusted_concordance, concordance, influences, resampled_concordance
+from pairmark.memo import Memo
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,19 @@ class Survival(Concordant):
         return replace(self, status=self.status[0][donors], time=self.time[0][donors])
 
     def likelihood(self) -> Cox:
+        return self._likelihood
+
+    @cached_property
+    def _likelihood(self) -> Cox:
         return Cox(self.time[0], self.codes == 1, self.blocks)
+
+    def target(self, index: int) -> Outcome:
+        """The same object each time, so that its samples are sorted once."""
+        return self._targets.get(index, lambda: self.select(slice(index, index + 1)))
+
+    @cached_property
+    def _targets(self) -> Memo:
+        return Memo()
 
     def plain_weights(self) -> Ints:
         """Log-rank scores."""
@@ -87,9 +99,7 @@ class Survival(Concordant):
         return residuals, np.zeros((self.targets, len(basis)))
 
     def _rank(self, scores: Floats) -> Floats:
-        everyone = np.ones((scores.shape[-1], LANES), np.uint8)
-        by_panel = self._resampled(scores.reshape(-1, *scores.shape[-2:]), everyone, None)[self.metric]
-        return by_panel[..., 0].reshape(scores.shape[:-1])
+        return concordance(scores, self.time, self.status, self._latest_first)
 
     def _rank_at_equal_risk(self, scores: Floats, risks: Floats) -> Floats:
         measured = np.empty(scores.shape[:-1])

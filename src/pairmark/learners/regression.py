@@ -13,7 +13,10 @@ from pairmark.learners.moments import Moments
 from pairmark.learners.protocol import FoldByFold, Panels, Scores
 from pairmark.learners.ridge import keep_ties, ridge_path, without_own_outcome
 from pairmark.learners.scaling import TrainTest
+from pairmark.parallel import spans
 from pairmark.specs.analyses import Formula
+
+_VALUES_IN_CACHE = 2**18
 
 
 def fit_beside_covariates(
@@ -26,11 +29,15 @@ def fit_beside_covariates(
 ) -> Floats:
     """Panels x (intercept, covariates, added columns), from panels x columns x samples and a penalty per panel."""
     outcome, basis = fold.outcome.versus(contrast), fold.basis(covariates).train
-    designs = _beside(basis, added)
+    rows, likelihood = outcome.known()
     start = np.pad(fold.risk_model(contrast, covariates).coefficients, ((0, 0), (0, added.shape[1])))
-    ridge = np.where(np.arange(designs.shape[1]) < len(basis), LIGHT_PENALTY, np.reshape(penalties, (-1, 1)))
-    rows = slice(None) if outcome.codes.min() >= 0 else outcome.codes >= 0
-    return maximise(outcome.take(rows).likelihood(), designs[:, :, rows], ridge, start, tolerance)
+    ridge = np.full((len(added), len(basis) + added.shape[1]), LIGHT_PENALTY)
+    ridge[:, len(basis) :] = np.reshape(penalties, (-1, 1))
+    fits = [
+        maximise(likelihood, _beside(basis, added[span])[:, :, rows], ridge[span], start, tolerance)
+        for span in spans(len(added), _VALUES_IN_CACHE // max(ridge.shape[1] * basis.shape[1], 1))
+    ]
+    return np.concatenate(fits)
 
 
 def never_backwards(fold: Fold, covariates: tuple[str, ...], contrast: Contrast, coefficients: Floats) -> Floats:
@@ -40,6 +47,8 @@ def never_backwards(fold: Fold, covariates: tuple[str, ...], contrast: Contrast,
 
 
 def _beside(basis: Floats, added: Floats) -> Floats:
+    if not len(basis):
+        return added.astype(float, copy=False)
     return np.concatenate([np.broadcast_to(basis, (len(added), *basis.shape)), added], axis=1)
 
 

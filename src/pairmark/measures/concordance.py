@@ -12,6 +12,8 @@ from pairmark.jit import kernel, summing_kernel
 from pairmark.measures.ranking import GAP, KINDS, as_batch, assign_slots, lane_sums, scratch
 from pairmark.measures.resampling import LANES, add_lanes
 
+_MOST_EVENTS_ONE_BY_ONE = 500
+
 
 def resampled_concordance(scores: Floats, time: Floats, status: Ints, orders: Ints, counts: Ints) -> Floats:
     """Panels x targets x LANES, given each target's samples latest first, the censored first in a tie.
@@ -20,9 +22,16 @@ def resampled_concordance(scores: Floats, time: Floats, status: Ints, orders: In
     """
     rows, statuses = as_batch(scores, status)
     result, places = np.empty((len(rows), LANES)), 2 * int((statuses == 1).sum(axis=1).max()) + 4
-    fine, coarse = (lane_sums(size, counts) for size in (places, int(np.sqrt(places)) + 4))
+    fine, coarse = (lane_sums(size, counts) for size in (places, int(np.sqrt(2 * places)) + 4))
     _count(rows, statuses, np.ascontiguousarray(time), orders, counts, fine, coarse, *scratch(rows), result)
     return result.reshape(*scores.shape[:-1], LANES)
+
+
+def concordance(scores: Floats, time: Floats, status: Ints, orders: Ints) -> Floats:
+    """Panels x targets: the same of the samples as they are."""
+    if (status == 1).sum(axis=1).max() > _MOST_EVENTS_ONE_BY_ONE:
+        return resampled_concordance(scores, time, status, orders, np.ones((time.shape[1], LANES), np.uint8))[..., 0]
+    return _count_one_by_one(*as_batch(scores, status), np.ascontiguousarray(time), orders).reshape(scores.shape[:-1])
 
 
 def adjusted_concordance(scores: Floats, time: Floats, status: Ints, log_hazards: Floats) -> float:
@@ -72,14 +81,15 @@ def _count(
 
     Adding someone then takes two steps, and events, which are few, do the summing.
     """
-    partial, sums = np.empty((2, LANES), np.uint32), np.empty(2 * LANES)
+    # Those below the current event's score, and everyone who outlasts it.
+    partial, sums = np.empty((2, LANES), fine.dtype), np.empty(2 * LANES, np.uint64)
     for row in range(len(scores)):
         status, time, order = statuses[row % len(statuses)], times[row % len(times)], orders[row % len(orders)]
         places = 2 * assign_slots(scores[row], status, np.nan, edges, slots, table) + 1
         shift = 0
-        while 1 << 2 * shift < places:
+        while 2 << 2 * shift < places:
             shift += 1
-        fine[:places], coarse[:], sums[:] = 0, 0, 0
+        fine[:places], coarse[:], partial[:], sums[:] = 0, 0, 0, 0
         waiting = 0
         for event in order:
             if status[event] != 1:
@@ -90,22 +100,41 @@ def _count(
                     place = 2 * (slots[sample] // KINDS) + (slots[sample] % KINDS != GAP)
                     add_lanes(fine, place, counts, sample)
                     add_lanes(coarse, place >> shift, counts, sample)
+                    add_lanes(partial, 1, counts, sample)
                 waiting += 1
             own = 2 * (slots[event] // KINDS) + 1
-            partial[:] = 0
+            for lane in range(LANES):
+                partial[0, lane] = 0
             for run in range(own >> shift):
                 add_lanes(partial, 0, coarse, run)
-            add_lanes(partial, 1, partial, 0)
-            for run in range(own >> shift, ((places - 1) >> shift) + 1):
-                add_lanes(partial, 1, coarse, run)
             for place in range(own >> shift << shift, own):
                 add_lanes(partial, 0, fine, place)
             for lane in range(LANES):
-                drawn = np.float64(counts[event, lane])
-                sums[lane] += drawn * (partial[0, lane] + 0.5 * fine[own, lane])
+                drawn = np.uint64(counts[event, lane])
+                sums[lane] += drawn * np.uint32(2 * partial[0, lane] + fine[own, lane])
                 sums[LANES + lane] += drawn * partial[1, lane]
         for lane in range(LANES):
-            result[row, lane] = sums[lane] / sums[LANES + lane]
+            result[row, lane] = sums[lane] / sums[LANES + lane] / 2
+
+
+@kernel
+def _count_one_by_one(scores: Floats, statuses: Ints, times: Floats, orders: Ints) -> Floats:
+    result, outlasting = np.empty(len(scores)), np.empty(scores.shape[1], scores.dtype)
+    for row in range(len(scores)):
+        status, time, order = statuses[row % len(statuses)], times[row % len(times)], orders[row % len(orders)]
+        waiting, count, halves, comparisons = 0, 0, 0, 0
+        for event in order:
+            if status[event] != 1:
+                continue
+            while status[order[waiting]] != 1 or time[order[waiting]] > time[event]:
+                outlasting[count] = scores[row, order[waiting]]
+                count, waiting = count + (status[order[waiting]] >= 0), waiting + 1
+            own = scores[row, event]
+            for other in range(count):
+                halves += int(own > outlasting[other]) + int(own >= outlasting[other])
+            comparisons += count
+        result[row] = halves / (2 * comparisons)
+    return result
 
 
 @summing_kernel
