@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pairmark.adjust.terms import Category, Numeric, Term, Terms
+from pairmark.adjust.whitening import whiten, whitening_by_level, whitening_of
 from pairmark.arrays import Floats, Rows
+from pairmark.cohort.blocks import Blocks
 from pairmark.cohort.covariates import Covariates
 from pairmark.errors import InputError
 
 MOST_LEVELS = 300
+_MANY_LEVELS = 40
 _SAMPLES_PER_SPLINE_COLUMN = 8
 
 
@@ -21,6 +24,17 @@ class Coding:
     terms: Terms
     centre: Floats
     whitening: Floats
+    levels: Blocks | None = None
+    """The training rows' levels of a category that has many. The basis's first columns tell them apart."""
+
+    @classmethod
+    def of(cls, terms: Terms, training: Floats) -> "Coding":
+        """From the training rows' coded covariates."""
+        centre, widths = training.mean(axis=0), [term.width for term in terms.covariates]
+        if max(widths, default=0) < _MANY_LEVELS:
+            return cls(terms, centre, whitening_of(training - centre))
+        start = sum(widths[: np.argmax(widths)])
+        return cls(terms, centre, *whitening_by_level(training, slice(start, start + max(widths))))
 
     @property
     def rank(self) -> int:
@@ -28,7 +42,7 @@ class Coding:
 
     def basis(self, matrix: Floats) -> Floats:
         """Columns that on the training rows have mean 0, variance 1 and no correlation."""
-        return whiten(matrix - self.centre, self.whitening)
+        return whiten(matrix, self.centre, self.whitening)
 
 
 class Coded(NamedTuple):
@@ -42,32 +56,15 @@ class Coded(NamedTuple):
     def fit(cls, terms: Terms, covariates: Covariates, rows: Rows = slice(None)) -> "Coded":
         matrix = terms.columns(covariates)
         training = matrix[rows]
-        centre = training.mean(axis=0)
-        whitening = whitening_of(training - centre)
-        if whitening.size and whitening.shape[1] >= len(training) - 1:
+        coding = Coding.of(terms, training)
+        if coding.rank and coding.rank >= len(training) - 1:
             widest = max(terms.covariates, key=lambda term: term.width)
             raise InputError(
-                f"The covariates take {whitening.shape[1]} coefficients, which leaves nothing of {len(training)} "
+                f"The covariates take {coding.rank} coefficients, which leaves nothing of {len(training)} "
                 f"training samples to analyse. Use fewer covariates or levels; {widest.name!r} takes the most."
             )
-        return cls(Coding(terms, centre, whitening), np.where(np.isnan(matrix), centre, matrix))
-
-
-def whitening_of(centred: Floats) -> Floats:
-    """What turns samples x columns into as few columns as will do, of variance 1 and no correlation."""
-    if not centred.shape[1]:
-        return np.empty((0, 0))
-    _, singular, directions = np.linalg.svd(np.linalg.qr(centred, mode="r"), full_matrices=False)
-    independent = singular > 1e-8 * np.sqrt(len(centred))
-    directions = directions[independent]
-    # A direction's sign would otherwise follow the order of the rows, and trees can tell.
-    signs = np.sign(directions @ np.sqrt(np.arange(centred.shape[1]) + 2) + 1e-300)
-    return np.asarray(directions.T * (signs * np.sqrt(len(centred)) / singular[independent]))
-
-
-def whiten(centred: Floats, whitening: Floats) -> Floats:
-    # Not BLAS, whose rounding depends on a row's position: equal covariates must give equal scores.
-    return np.asarray(np.einsum("sc,cb->sb", centred, whitening))
+        np.copyto(matrix, coding.centre, where=np.isnan(matrix))
+        return cls(coding, matrix)
 
 
 def main_terms(covariates: Covariates, splines: bool = True) -> Terms:

@@ -11,10 +11,11 @@ from itertools import combinations, product
 import numpy as np
 from scipy.special import ndtri
 
-from pairmark.adjust.coding import MOST_LEVELS, main_terms, whitening_of
+from pairmark.adjust.coding import MOST_LEVELS, Coding, main_terms
 from pairmark.adjust.terms import Category, Factor, Product, Terms
+from pairmark.adjust.whitening import whitening_of
 from pairmark.arrays import Floats, Ints
-from pairmark.cohort.blocks import centre_within
+from pairmark.cohort.blocks import Blocks, centre_within
 from pairmark.cohort.cohort import Cohort, Features
 from pairmark.cohort.outcome import Outcome
 
@@ -39,6 +40,8 @@ def flexible_terms(cohort: Cohort, names: tuple[str, ...], rows: Ints, outcome: 
     stride = -(-len(rows) // _MOST_ROWS)
     rows = cohort.sampling.in_order(rows)[::stride]
     search = _Search(terms.by_covariate(covariates.take(rows)), terms, cohort.sampling.take(rows).blocks)
+    if not search.has_candidates:
+        return terms
     features = some_features(cohort.features, rows)
     # In a larger cohort than is searched, a fainter shape matters and a needless one costs less.
     level = min(_FALSE_ALARMS * stride**2, 0.5)
@@ -66,7 +69,7 @@ class _Search:
 
     def __init__(self, coded: list[Floats], terms: Terms, blocks: Ints | None) -> None:
         self.chosen: list[Product] = []
-        self._coded, self._blocks = coded, blocks
+        self._coded, self._terms, self._blocks = coded, terms, blocks
         self._model = np.concatenate(coded, axis=1).T
         self._columns: dict[Factor, Floats] = {}
         self._lines: list[Factor] = []
@@ -92,16 +95,28 @@ class _Search:
             list(product(squares[:_MOST_FACTORS], self._lines))
         )
 
+    @property
+    def has_candidates(self) -> bool:
+        return bool(self._plain or self._fancy or self._batches)
+
+    def _basis(self) -> tuple[Floats, Blocks | None]:
+        """Of the model so far, and any levels that its first columns tell apart."""
+        if self._blocks is not None:
+            model = centre_within(self._model, self._blocks)
+            return whitening_of(model.T).T @ model, None
+        coding = Coding.of(self._terms, self._model.T)
+        return coding.basis(self._model.T).T, coding.levels
+
     def add_best(self, features: Floats, outcome: Outcome | None, level: float) -> bool:
         """Add the candidate with the most evidence, if it has enough."""
-        samples, model = self._model.shape[1], centre_within(self._model, self._blocks)
-        basis = whitening_of(model.T).T @ model
+        samples, (basis, levels) = self._model.shape[1], self._basis()
         spare = samples - len(basis) - (1 if self._blocks is None else len(np.unique(self._blocks)))
         if spare < 3 * _SAMPLES_PER_COLUMN or len(self.chosen) > samples / 2.5:
             return False
         sources = [self._beyond(basis, features)] if len(features) else []
         if outcome is not None:
-            sources.append(np.array([outcome.target(n).risk_model(basis).residuals for n in range(outcome.targets)]))
+            models = (outcome.target(n).risk_model(basis, levels) for n in range(outcome.targets))
+            sources.append(np.array([model.residuals for model in models]))
         best: tuple[float, list[Product]] = (0.0, [])
         for family in (self._plain, self._fancy):
             if family and sources and len(self.chosen) < spare / _SAMPLES_PER_COLUMN + len(self._used_batches):

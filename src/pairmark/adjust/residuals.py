@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pairmark.adjust.coding import Coding
+from pairmark.adjust.least_squares import regress
 from pairmark.adjust.profile import Profile, profile_features
 from pairmark.adjust.terms import Terms
 from pairmark.arrays import Bools, Floats, Ints, Rows
 from pairmark.errors import InputError
 from pairmark.jit import kernel
-from pairmark.parallel import spans
 from pairmark.specs.parts import Transform
 
 
@@ -85,7 +85,8 @@ def fit_residuals(
     if len(basis) < coding.rank + 2:
         raise InputError(f"{len(basis)} samples are too few to fit {coding.rank + 1} coefficients per feature.")
     spare = max(2, min(coding.rank, (len(basis) - coding.rank) // 2)) if guards else 2
-    solution, sizes = _regress(usable[rows], basis, least_rows=coding.rank + spare)
+    levels = coding.levels if reference is None else None
+    solution, sizes = regress(usable[rows], basis, levels, least_rows=coding.rank + spare)
     coefficients = coding.whitening @ solution[1:]
     intercepts = solution[0] - coding.centre @ coefficients
     # Rounding noise must not order two residuals that are equal, as those of duplicate columns are.
@@ -117,38 +118,6 @@ def log_offset_for(profile: Profile, transform: Transform) -> float | None:
         raise InputError("The features cannot be logged: some are negative, or none is positive.")
     # A power of two, since model files store it and the smallest value is one person's.
     return float(2 ** np.round(np.log2(profile.smallest_positive / 2))) if profile.smallest == 0 else 0.0
-
-
-def _regress(usable: Floats, basis: Floats, least_rows: int) -> tuple[Floats, Floats]:
-    """Least-squares coefficients (intercept first) for every feature, and its root mean square."""
-    columns = np.column_stack([np.ones(len(basis)), basis])
-    width = columns.shape[1]
-    moments = columns.T @ usable
-    squares = np.einsum("sf,sf->f", usable, usable)
-    incomplete = np.flatnonzero(np.isnan(squares))
-    solution = np.linalg.pinv(columns.T @ columns, 1e-10, hermitian=True) @ moments
-    # Too faint to move an estimable coefficient; it sets one with no data behind it to 0.
-    ridge = np.diag([0.0] + [1e-9] * (width - 1))
-    for span in spans(len(incomplete), 2**22 // max(width * width, len(basis))):
-        features = incomplete[span]
-        block = usable[:, features]
-        seen = ~np.isnan(block)
-        block[~seen] = 0
-        squares[features] = np.einsum("sf,sf->f", block, block)
-        enough = seen.sum(axis=0) >= least_rows
-        grams = _grams(columns, seen[:, enough].T.astype(float)) + ridge
-        targets = (block[:, enough].T @ columns)[:, :, None]
-        solution[:, features[enough]] = np.linalg.solve(grams, targets)[:, :, 0].T
-    return solution, np.sqrt(squares / len(basis))
-
-
-def _grams(columns: Floats, seen: Floats) -> Floats:
-    """The Gram matrix of `columns` over each row of `seen` (features x samples, as 0 or 1)."""
-    width = columns.shape[1]
-    grams = np.empty((len(seen), width, width))
-    for index in range(width):
-        grams[:, index, index:] = grams[:, index:, index] = seen @ (columns[:, index:] * columns[:, [index]])
-    return grams
 
 
 @kernel

@@ -54,9 +54,11 @@ class Category:
     def columns(self, values: Floats, levels: tuple[str, ...] | None) -> Floats:
         known = match_names(levels or (), self.levels)
         coding = np.full((len(levels or ()) + 1, self.width), np.nan)
+        places = {level: place for place, level in enumerate(self.levels)}
         for code, level in enumerate(levels or ()):
             if level in known:
-                coding[code] = np.arange(self.width) == self.levels.index(known[level])
+                coding[code] = 0
+                coding[code, places[known[level]]] = 1
         return coding[np.where(np.isnan(values), -1, values).astype(np.intp)]
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pairmark.adjust.coding import Coded, whiten, whitening_of
+from pairmark.adjust.coding import Coded
 from pairmark.adjust.flexibility import flexible_terms
 from pairmark.adjust.terms import Terms
+from pairmark.adjust.whitening import whiten, whitening_of
 from pairmark.arrays import Floats, Ints
 from pairmark.cohort.blocks import centre_within
 from pairmark.cohort.cohort import Cohort
@@ -95,16 +96,17 @@ class Fold:
             else:
                 centred = [centre_within(matrix[rows].T, blocks[rows]).T for rows in (self.train, self.test)]
                 whitening = whitening_of(centred[0])
-                sides = [whiten(side, whitening) for side in centred]
+                sides = [whiten(side, np.zeros(side.shape[1]), whitening) for side in centred]
             return TrainTest(*(np.ascontiguousarray(side.T) for side in sides))
 
         return self.memo.get(("basis", covariates), whitened)
 
     def risk_model(self, contrast: Contrast, covariates: tuple[str, ...]) -> RiskModel:
-        return self.outcome_memo.get(
-            ("risk", contrast, covariates),
-            lambda: self.outcome.versus(contrast).risk_model(self.basis(covariates).train),
-        )
+        def fit() -> RiskModel:
+            levels = self.coded(covariates).coding.levels if self.cohort.sampling.blocks is None else None
+            return self.outcome.versus(contrast).risk_model(self.basis(covariates).train, levels)
+
+        return self.outcome_memo.get(("risk", contrast, covariates), fit)
 
     def held_out_risks(self, covariates: tuple[str, ...]) -> Floats:
         """Targets x held-out samples: what the covariates alone predict."""
