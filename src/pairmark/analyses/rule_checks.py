@@ -10,6 +10,7 @@ from pairmark.analyses.compared_models import ComparedModels
 from pairmark.arrays import Floats, Ints
 from pairmark.cohort.blocks import centre_within
 from pairmark.cohort.cohort import Cohort
+from pairmark.cohort.likeness import tree_leaves
 from pairmark.cohort.outcome import Contrast
 from pairmark.evaluation.arms import Arm
 from pairmark.evaluation.cross_validation import cross_validate
@@ -109,7 +110,7 @@ def leak_control(rules: PairRules, whole: Fold, shuffles: int) -> Estimate:
     The features then still follow the covariates, in whatever way they do, and say nothing more about the outcome.
     Rules on raw values may follow the covariates by design, so they are judged at equal covariates.
     """
-    cohort, folds, likeness = whole.cohort, [], _like_covariates(whole.cohort, whole.seed)
+    cohort, folds, likeness = whole.cohort, [], _like_covariates(whole.cohort)
     for shuffle in range(shuffles):
         random = generator(whole.seed, "leak control", shuffle)
         # Moving all else together is the same as moving the features, without the copy.
@@ -130,7 +131,7 @@ def leak_control(rules: PairRules, whole: Fold, shuffles: int) -> Estimate:
     )
 
 
-def _like_covariates(cohort: Cohort, seed: int) -> Ints:
+def _like_covariates(cohort: Cohort) -> Ints:
     """The leaves of a tree that predicts the features from the covariates, and owes nothing to the covariate model."""
     rows, leaves = cohort.sampling.in_order(np.arange(len(cohort))), np.zeros(len(cohort), np.intp)
     predictors = cohort.covariates.indicators()
@@ -139,11 +140,8 @@ def _like_covariates(cohort: Cohort, seed: int) -> Ints:
     # Less the classes' means, or the leaves would gather people by their outcome.
     features = centre_within(some_features(cohort.features, rows), cohort.outcome.codes[rows])
     if predictors.shape[1] and len(features):
-        from sklearn.tree import DecisionTreeRegressor
-
         smallest = _PEOPLE_PER_LEAF * len(cohort) // (cohort.sampling.units(len(cohort)).max() + 1)
-        tree = DecisionTreeRegressor(min_samples_leaf=smallest, max_leaf_nodes=_MOST_LEAVES, random_state=seed % 2**32)
-        leaves[rows] = tree.fit(predictors.to_numpy()[rows], features.T).apply(predictors.to_numpy()[rows])
+        leaves[rows] = tree_leaves(predictors.to_numpy(float)[rows], features.T, smallest, _MOST_LEAVES)
     return leaves
 
 
