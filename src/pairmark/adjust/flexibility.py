@@ -183,9 +183,10 @@ def _evidence(candidates: Floats, sources: list[Floats], spare: int) -> Floats:
     """For candidates x columns x samples, a z for being followed by one row of a source, or by its rows together."""
     count, degrees, samples = candidates.shape
     columns, found = candidates.reshape(-1, samples), []
+    column_squares = columns**2
     for source in sources:
         # Self-normalised, so that neither outliers nor unequal variances look like a shape.
-        squares = (columns @ source.T) ** 2 / np.maximum(columns**2 @ source.T**2, 1e-18) * (spare / samples)
+        squares = (columns @ source.T) ** 2 / np.maximum(column_squares @ source.T**2, 1e-18) * (spare / samples)
         statistics = squares.reshape(count, degrees, -1).sum(axis=1)
         largest = _as_z(statistics.max(axis=1), degrees)
         found.append(np.sqrt(np.maximum(np.maximum(largest, 0) ** 2 - 2 * np.log(len(source)), 0)))

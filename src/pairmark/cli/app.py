@@ -45,7 +45,7 @@ def _parameter(field: SpecField, is_positional: bool) -> inspect.Parameter:
     )
 
 
-def _as_function(command: Command, terminal: Terminal) -> Callable[..., None]:
+def _as_function(command: Command, terminal: Terminal, may_fork: bool) -> Callable[..., None]:
     """A function whose signature has the request's options, which is how cyclopts takes them."""
     fields = {field.name: field for field in fields_of(command.request) if field.option.flag is not None}
 
@@ -55,7 +55,7 @@ def _as_function(command: Command, terminal: Terminal) -> Callable[..., None]:
                 options[name] = parse(value)
         options |= zip(command.arguments, arguments)
         if issubclass(command.request, ForceSpec):
-            options |= {"progress": terminal.progress, "command": terminal.command}
+            options |= {"progress": terminal.progress, "command": terminal.command, "may_fork": may_fork}
         command.show(command.request.of(options, command.show.__name__), terminal)
 
     flagged = sorted(
@@ -67,7 +67,7 @@ def _as_function(command: Command, terminal: Terminal) -> Callable[..., None]:
     return function
 
 
-def _app(terminal: Terminal, arguments: Sequence[str]) -> App:
+def _app(terminal: Terminal, arguments: Sequence[str], may_fork: bool) -> App:
     app = App(
         name="pairmark",
         help="Find “A is higher than B” rules beyond the covariates, and test panels against random features.",
@@ -79,15 +79,15 @@ def _app(terminal: Terminal, arguments: Sequence[str]) -> App:
     for place, command in enumerate(COMMANDS):
         name = command.show.__name__
         # The list of commands needs only their names and summaries.
-        function = _as_function(command, terminal) if name in arguments else lambda: None
+        function = _as_function(command, terminal, may_fork) if name in arguments else lambda: None
         app.command(function, name=name, help=command.request.__doc__, sort_key=place)
     return app
 
 
-def run_command(arguments: Sequence[str]) -> int:
+def run_command(arguments: Sequence[str], may_fork: bool) -> int:
     try:
         with Terminal(shlex.join(["pairmark", *arguments])) as terminal:
-            _app(terminal, arguments)(list(arguments), exit_on_error=False, print_error=False)
+            _app(terminal, arguments, may_fork)(list(arguments), exit_on_error=False, print_error=False)
     except (InputError, CycloptsError) as error:
         return complain(str(error), USER_ERROR)
     except OSError as error:

@@ -6,16 +6,21 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pairmark._version import __version__
+from pairmark.forks import map_in_forks
 from pairmark.report.contents import Page
 from pairmark.report.figures import render
 from pairmark.report.fonts import small_font
 from pairmark.report.methods import references
 
 
-def report_files(page: Page, formats: tuple[str, ...] = ("svg", "pdf"), beside: Sequence[str] = ()) -> dict[str, bytes]:
+def report_files(
+    page: Page, formats: tuple[str, ...] = ("svg", "pdf"), beside: Sequence[str] = (), processes: int = 1
+) -> dict[str, bytes]:
     """report.html and the figures, by their paths in the output folder. It links to the files `beside` it."""
+    drawings = [each for section in page.sections for each in section.drawings]
     with small_font() as font:
-        figures = {each.name: render(each, formats, font) for section in page.sections for each in section.drawings}
+        rendered = map_in_forks(lambda each: render(each, formats, font), drawings, processes)
+    figures = {each.name: files for each, files in zip(drawings, rendered)}
     environment = Environment(
         loader=PackageLoader("pairmark.report"),
         autoescape=True,

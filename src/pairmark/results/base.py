@@ -122,6 +122,10 @@ class Result(ABC):
 
     def save(self, folder: str | os.PathLike[str], force: bool = False) -> Path:
         """Write the tables, figures, report and run record. An earlier result is replaced only with `force`."""
+        return self.save_with(folder, force, 1)
+
+    def save_with(self, folder: str | os.PathLike[str], force: bool, processes: int) -> Path:
+        """For the command line, which may fork to draw."""
         # Importing matplotlib takes longer than many analyses do.
         from pairmark.report.page import report_files
 
@@ -129,7 +133,7 @@ class Result(ABC):
         # Everything is made in memory first, so a failure to draw leaves no partial output.
         files = {f"{name}.csv": csv_bytes(table) for name, table in self.tables().items() if len(table)}
         files |= self.attachments()
-        files |= report_files(self.page(), beside=sorted(files))
+        files |= report_files(self.page(), beside=sorted(files), processes=processes)
         replace_result(Path(folder), files | {RECORD: self._record(sorted(files))}, force, self.stamp)
         return Path(folder) / "report.html"
 

@@ -86,6 +86,7 @@ class ForceSpec(ReplaceSpec):
     heading = "Running"
 
     command: Annotated[str | None, Option("The command line, for the record of the run.", flag=None)] = None
+    may_fork: Annotated[bool, Option("Whether the process is pairmark's own, and safe to fork.", flag=None)] = False
 
 
 class OutputSpec(ForceSpec):

@@ -143,7 +143,7 @@ class Run:
             inputs=result.inputs | dict(zip(map(str, self._inputs), self._workers.map(_file_hash, self._inputs))),
         )
         self._workers.check_stop()
-        result.save(self._request.out, force=self._request.force)
+        result.save_with(self._request.out, self._request.force, self._workers.count if self._request.may_fork else 1)
         return result
 
 
