@@ -25,11 +25,11 @@ from pairmark.measures.named import defined_mean, defined_variance
 from pairmark.parallel import spans
 from pairmark.randomness import generator
 from pairmark.results.discovery import RandomSets
+from pairmark.scan.search import WIDE
 from pairmark.scan.shared import TOGETHER
 
 _TOP_PAIRS = (1, 3, 10)
 """A signal may lie in one strong pair or in many weak ones."""
-_WIDE = 2000
 _PEOPLE_PER_LEAF = 6
 _MOST_LEAVES = 200
 
@@ -45,7 +45,8 @@ def any_signal(rules: PairRules, whole: Fold, permutations: int) -> NullTest | N
     shuffles = [_shuffle_of(rules, whole, contrast) for contrast in contrasts]
     tops = [k for k in _TOP_PAIRS if k <= max(rules.spec.k_choices)] if rules.spec.guards else [1]
     scores = np.empty((1 + permutations, len(contrasts), len(tops)))
-    for rows in spans(len(scores), TOGETHER):
+    is_wide = len(whole.cohort.features) >= WIDE
+    for rows in spans(len(scores), TOGETHER if is_wide else 4 * TOGETHER):
         whole.workers.report("Permuting outcomes", rows.start, len(scores))
         for place, (contrast, shuffle) in enumerate(zip(contrasts, shuffles)):
             # The real outcome comes first.
@@ -57,7 +58,7 @@ def any_signal(rules: PairRules, whole: Fold, permutations: int) -> NullTest | N
             scores[rows, place] = np.column_stack([found[:, :k].sum(axis=1) for k in tops])
         test = _standing_out(scores[: rows.stop].reshape(rows.stop, -1))
         # Where a scan is slow, the first pass can settle that there is no signal.
-        if not rows.start and len(whole.cohort.features) >= _WIDE and test.is_settled:
+        if is_wide and not rows.start and test.is_settled:
             break
     whole.workers.report("Permuting outcomes", len(scores), len(scores))
     return test

@@ -26,6 +26,8 @@ _COMPARISONS_PER_TASK = 2**31
 _COMPARISONS_PER_THREAD = 2**26
 # Up to this size, scoring every pair exactly costs less than laying out tiles.
 _MOST_IN_A_SMALL_PANEL = 64
+WIDE = 2000
+"""From this many features, a scan takes longer than all that is done around it."""
 # A shared pass costs about as much as this many plain ones.
 _FEWEST_TO_SHARE = 32
 
@@ -60,13 +62,22 @@ def best_pairs(
     chosen = np.zeros((len(panels), max(1, min(k, panels.shape[1] // 2)), 2), np.int64)
     if candidates is None and panels.shape[1] > _MOST_IN_A_SMALL_PANEL:
         can_share = is_lone and weights.shape[1] <= MOST_SAMPLES and 2 * k <= MOST_DISJOINT
-        for span in spans(len(panels), TOGETHER):
-            if can_share and len(weights[span]) >= _FEWEST_TO_SHARE:
-                _best_by_sharing(ranks, weights[span], panels[0, panels[0] >= 0], workers, chosen[span])
-                continue
+        passes = spans(len(panels), TOGETHER if can_share else 1)
+        # Threads that share a pass each start their shortlists afresh, which matters where passes are short.
+        if len(passes) > 1 and panels.shape[1] < WIDE:
+            outer, inner = workers, workers.serial()
+        else:
+            outer, inner = workers.serial(), workers
+
+        def scan(span: slice) -> None:
+            columns = panels[span.start, panels[span.start] >= 0]
+            if span.stop - span.start >= _FEWEST_TO_SHARE:
+                _best_by_sharing(ranks, weights[span], columns, inner, chosen[span])
+                return
             for place in range(span.start, span.stop):
-                columns = panels[place, panels[place] >= 0]
-                _best_by_tiles(ranks, weights[place % len(weights)], columns, workers, chosen[place])
+                _best_by_tiles(ranks, weights[place % len(weights)], columns, inner, chosen[place])
+
+        outer.map(scan, passes)
     else:
         listed = np.column_stack(np.triu_indices(panels.shape[1], 1)) if candidates is None else np.sort(candidates)
         best_of_listed(ranks, weights, panels, listed, chosen)

@@ -138,15 +138,8 @@ def _offer_exactly(shared: Shared, one: int, other: int, lane: int, entries: Int
     first, second = min(shared.places[one], shared.places[other]), max(shared.places[one], shared.places[other])
     score = abs(weighted_votes(ones, others, shared.missing, shared.float_weights[lane]))
     if score >= max(state[SCORE], floors[first], floors[second]):
-        offer(
-            entries,
-            state,
-            floors,
-            score,
-            abs(_rank_sum(shared, lane, one) - _rank_sum(shared, lane, other)),
-            first,
-            second,
-        )
+        rank_score = abs(_rank_sum(shared, lane, one) - _rank_sum(shared, lane, other))
+        offer(entries, state, floors, score, rank_score, first, second)
 
 
 @kernel
