@@ -136,7 +136,9 @@ class PairRules:
         order = np.argsort(~adjusted.usable[panels], axis=1, kind="stable")
         panels = np.take_along_axis(np.where(adjusted.usable[panels], panels, -1), order, axis=1)
         if adjusted.values is not None and self.spec.filter_features is not None:
-            panels = wilcoxon_filter(adjusted.values, weights, panels[panels >= 0], self.spec.filter_features)[None]
+            panels = wilcoxon_filter(
+                adjusted.values, weights.reshape(-1), panels[panels >= 0], self.spec.filter_features
+            )[None]
             panels = np.pad(panels, ((0, 0), (0, 1)), constant_values=-1)
         candidates = None
         if self.candidates is not None:
