@@ -43,16 +43,47 @@ def test_links_lead_somewhere(page):
     assert not [link for link in re.findall(r"\]\(([^)#]+)", page.read_text()) if not (page.parent / link).exists()]
 
 
+FUNCTIONS = [
+    each for module in (pm, pm.datasets) for name in module.__all__ if inspect.isfunction(each := getattr(module, name))
+]
+CLASSES = [
+    pm.KTSPClassifier,
+    pm.PointsClassifier,
+    pm.RatioClassifier,
+    pm.Residualizer,
+    pm.Boosting,
+    pm.Forest,
+    pm.Flaml,
+]
+
+
 @pytest.mark.usefixtures("blank_figures")
-@pytest.mark.parametrize("name", [name for name in pm.__all__ if inspect.isfunction(getattr(pm, name))])
-def test_each_function_says_what_it_takes_and_returns_and_its_example_runs(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize("public", FUNCTIONS + CLASSES, ids=lambda public: public.__name__)
+def test_each_function_says_what_it_takes_and_returns_and_its_example_runs(public, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = inspect.getdoc(function := getattr(pm, name))
-    assert text.index("Parameters\n") < text.index("Returns\n") < text.index("Examples\n")
-    assert not [option for option in inspect.signature(function).parameters if option not in text]
-    results = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, name, None, 0))
+    text = inspect.getdoc(public)
+    assert public in CLASSES or text.index("Returns\n") < text.index("Examples\n")
+    assert not [
+        option for option in inspect.signature(public).parameters if option not in text.split("Parameters\n")[1]
+    ]
+    results = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, public.__name__, None, 0))
     assert results.attempted
     assert not results.failed
+
+
+def test_the_figures_examples_run():
+    namespaces, without = {}, []
+    for name in pm.plot.__all__:
+        lines = [each.source for each in doctest.DocTestParser().get_examples(inspect.getdoc(getattr(pm.plot, name)))]
+        if not lines:
+            without.append(name)
+            continue
+        # Many draw the same result.
+        if (setup := "".join(lines[:-1])) not in namespaces:
+            exec(setup, namespaces.setdefault(setup, {}))
+        exec(lines[-1], namespaces[setup])
+        assert namespaces[setup].pop("figure").axes[0].has_data()
+    assert without == ["score_against_correlation"]
 
 
 def test_the_reference_names_everything_public():

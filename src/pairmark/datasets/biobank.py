@@ -38,6 +38,26 @@ def simulate_biobank(
 
     With `at_risk_varies`, a tenth of the outcomes are restricted to one sex, and each outcome leaves
     out its own prevalent cases: a quarter of those who have it.
+
+    Parameters
+    ----------
+    people, proteins, outcomes
+        The size of the cohort. The defaults are the paper's.
+    at_risk_varies
+        Whether some people are not at risk of some outcomes, which are then blank.
+    random_state
+        The same number gives the same study.
+
+    Returns
+    -------
+    Biobank
+        The proteins and demographics, the outcomes, and two case studies with planted panels.
+
+    Examples
+    --------
+    >>> import pairmark as pm
+    >>> pm.datasets.simulate_biobank(people=2000, proteins=60, outcomes=8).outcomes.shape
+    (2000, 8)
     """
     random = generator(random_state, "biobank")
     age, is_male = random.normal(size=people), random.random(people) < 0.46

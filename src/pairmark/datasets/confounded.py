@@ -28,6 +28,31 @@ def simulate_confounded(
     """Features f0, f1, ... of one of `DATA_KINDS`, the covariates `age` and `sex`, and the outcome.
 
     Every feature depends on the covariates. `planted` raises f0 and lowers f1 in cases by that many noise SDs.
+
+    Parameters
+    ----------
+    kind
+        How the features are measured: with a floor, as counts, with gaps and so on.
+    samples, features
+        The size of the study.
+    planted
+        With 0, no feature says anything beyond the covariates.
+    random_state
+        The same number gives the same study.
+
+    Returns
+    -------
+    X : DataFrame
+        The features, then `age` and `sex`.
+    y : ndarray
+        1 for a case, and 0 for a control.
+
+    Examples
+    --------
+    >>> import pairmark as pm
+    >>> X, y = pm.datasets.simulate_confounded("counts", samples=50, features=3)
+    >>> list(X)
+    ['f0', 'f1', 'f2', 'age', 'sex']
     """
     random = generator(random_state, "confounded")
     age, sex = random.normal(size=samples), random.integers(0, 2, samples)

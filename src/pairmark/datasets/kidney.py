@@ -25,6 +25,25 @@ def simulate_kidney_cohort(random_state: int = 0) -> tuple[pd.DataFrame, pd.Seri
 
     `confounded_a` and `confounded_b` follow albumin and creatinine and nothing else. `independent_a`
     and `independent_b` follow the outcome, more weakly. A tenth of the other ions follow the covariates a little.
+
+    Parameters
+    ----------
+    random_state
+        The same number gives the same study.
+
+    Returns
+    -------
+    X : DataFrame
+        The ions and the ten covariates.
+    y : Series
+        Named `advanced`.
+
+    Examples
+    --------
+    >>> import pairmark as pm
+    >>> X, y = pm.datasets.simulate_kidney_cohort()
+    >>> X.shape, int(y.sum())
+    ((977, 708), 200)
     """
     random = generator(random_state, "kidney")
     albumin, creatinine, age, pressure = random.normal(size=(4, _SAMPLES))

@@ -17,6 +17,29 @@ def simulate_two_pairs(
 
     X3 and X4 are drawn given a provisional class that is independent of Z, and the outcome from its
     posterior given them and Z. That is the reading under which the paper's scores come out.
+
+    Parameters
+    ----------
+    samples
+        The size of the study.
+    correlation
+        Between the two features of each pair, within a group, from -1 to 1.
+    random_state
+        The same number gives the same study.
+
+    Returns
+    -------
+    X : DataFrame
+        X1 and X2 follow Z alone. X3 and X4 follow the outcome.
+    y : ndarray
+        1 for a case, and 0 for a control.
+
+    Examples
+    --------
+    >>> import pairmark as pm
+    >>> X, y = pm.datasets.simulate_two_pairs()
+    >>> sorted(pm.KTSPClassifier(k=1, covariates=["Z"]).fit(X, y).pairs_.loc[0, ["higher", "lower"]])
+    ['X3', 'X4']
     """
     random = generator(random_state, "two pairs")
     covariate, provisional = random.integers(0, 2, (2, samples))

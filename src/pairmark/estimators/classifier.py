@@ -163,6 +163,14 @@ class KTSPClassifier(TransformSetting, RuleClassifier):
         The number of pairs.
     left_out_ : list of LeftOut
         Samples and features that could not be used, with the reasons.
+
+    Examples
+    --------
+    >>> import pairmark as pm
+    >>> X, y = pm.datasets.simulate_confounded(samples=200, features=20, planted=2)
+    >>> model = pm.KTSPClassifier(k=1, covariates=["age", "sex"]).fit(X, y)
+    >>> model.pairs_.loc[0, ["higher", "lower"]].tolist()
+    ['f0', 'f1']
     """
 
     _kind = "vote"
@@ -210,6 +218,14 @@ class PointsClassifier(RuleClassifier):
     `KTSPClassifier`.
 
     {parameters}
+
+    Examples
+    --------
+    >>> import pairmark as pm
+    >>> X, y = pm.datasets.simulate_confounded(samples=200, features=20, planted=2)
+    >>> model = pm.PointsClassifier(k=5, covariates=["age", "sex"]).fit(X[:150], y[:150])
+    >>> model.score(X[150:], y[150:]) > 0.7
+    True
     """
 
     _kind = "points"
@@ -241,6 +257,14 @@ class RatioClassifier(TransformSetting, RuleClassifier):
     `KTSPClassifier`.
 
     {parameters}
+
+    Examples
+    --------
+    >>> import pairmark as pm
+    >>> X, y = pm.datasets.simulate_confounded(samples=200, features=20, planted=2)
+    >>> model = pm.RatioClassifier(k=5, covariates=["age", "sex"]).fit(X[:150], y[:150])
+    >>> model.score(X[150:], y[150:]) > 0.7
+    True
     """
 
     _kind = "ratios"

@@ -37,6 +37,13 @@ class Residualizer(TransformSetting, TransformerMixin, BaseEstimator):
     ----------
     covariates, categorical, guards, transform, scale, controls_only
         As in `KTSPClassifier`. With no covariates, features are only centred.
+
+    Examples
+    --------
+    >>> import pairmark as pm
+    >>> X, y = pm.datasets.simulate_confounded(samples=200, features=20, planted=2)
+    >>> pm.Residualizer(["age", "sex"]).fit_transform(X).shape
+    (200, 20)
     """
 
     def __init__(

@@ -25,6 +25,30 @@ class Boosting:
     sees a random `feature_share` of the columns, but at least 20. `early_stopping` watches a tenth of the rows that
     are fitted, and by default is on from 10,000 of them. `smallest_leaf` shrinks to a tenth of the rows for small
     cohorts.
+
+    Parameters
+    ----------
+    rounds, learning_rate
+        The most trees, and how far each moves the score.
+    leaves, smallest_leaf
+        The most leaves in a tree, and the fewest samples in one.
+    balanced
+        Whether cases and controls weigh the same in all.
+    early_stopping
+        Whether to stop adding trees once ten in a row have not helped.
+    controls_per_case, feature_share
+        As above.
+    bins
+        The most intervals that a feature is cut into.
+
+    Examples
+    --------
+    >>> import pairmark as pm
+    >>> X, y = pm.datasets.simulate_confounded(samples=60, features=6, planted=2)
+    >>> result = pm.baseline(
+    ...     X.filter(like="f"), y, panel=["f0", "f1"], origin="independent", learner=pm.Boosting(rounds=20),
+    ...     holdout=0.3, draws=2, size_curve=False,
+    ... )
     """
 
     rounds: int = 100

@@ -54,7 +54,22 @@ class PaperLasso(Lasso):
 
 @dataclass(frozen=True)
 class Forest:
-    """Breiman's random forest, trying the square root of the number of columns at each split."""
+    """Breiman's random forest, trying the square root of the number of columns at each split.
+
+    Parameters
+    ----------
+    trees
+        More are steadier, and slower.
+
+    Examples
+    --------
+    >>> import pairmark as pm
+    >>> X, y = pm.datasets.simulate_confounded(samples=60, features=6, planted=2)
+    >>> result = pm.baseline(
+    ...     X.filter(like="f"), y, panel=["f0", "f1"], origin="independent", learner=pm.Forest(trees=10),
+    ...     holdout=0.3, draws=2, size_curve=False,
+    ... )
+    """
 
     trees: int = 500
 
@@ -125,6 +140,20 @@ class Flaml:
 
     With several `estimators`, FLAML chooses what to try next by how long earlier trials took, so they
     are tried in turn instead. A time budget in `seconds` is never reproducible.
+
+    Parameters
+    ----------
+    trials
+        The number of models to try.
+    estimators
+        The kinds to try, by FLAML's names for them.
+    seconds
+        A time budget for each fit, in place of `trials`.
+
+    Examples
+    --------
+    >>> import pairmark as pm
+    >>> learner = pm.Flaml(trials=5, estimators=("lgbm",))
     """
 
     trials: int = 20

@@ -17,12 +17,14 @@ from pairmark.plot.canvas import (
     shortened,
     title,
 )
+from pairmark.plot.docstrings import DISCOVERED, figure_of
 from pairmark.plot.subjects import HasFirstLook
 
 _MARKERS = "o^sDv"
 _MOST_IN_A_LEGEND, _MOST_GROUPS = 8, 24
 
 
+@figure_of("`discover` or `baseline`", DISCOVERED)
 def principal_components(result: HasFirstLook, ax: Axes | None = None) -> Figure:
     """The samples on the first two principal components, coloured by outcome, site and batch."""
     look = require(result.first_look, "first look")
@@ -50,6 +52,7 @@ def principal_components(result: HasFirstLook, ax: Axes | None = None) -> Figure
     return figure
 
 
+@figure_of("`discover` or `baseline`", DISCOVERED)
 def sample_quality(result: HasFirstLook, ax: Axes | None = None) -> Figure:
     """Each sample's share of missing values, and its total, by group."""
     look = require(result.first_look, "first look")

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pairmark.plot.canvas import BLUE, FULL_WIDTH, GREY, SMALL, VERMILION, guide, legend, panels, require, title
+from pairmark.plot.docstrings import SWEPT, figure_of
 from pairmark.plot.subjects import Swept
 from pairmark.wording import MEASURE_NAMES, SIGNIFICANCE, chance_of
 
@@ -14,6 +15,7 @@ def _of_size(result: Swept, size: int) -> pd.DataFrame:
     return require(result.summary[result.summary["size"] == size], f"panels of {size}")
 
 
+@figure_of("`sweep`", SWEPT)
 def auroc_across_outcomes(result: Swept, ax: Axes | None = None, size: int | None = None) -> Figure:
     """Each outcome's AUROC with all features, and the mean and SD of random panels, by its number of cases."""
     size = size or result.summary["size"].min()
@@ -46,6 +48,7 @@ def auroc_across_outcomes(result: Swept, ax: Axes | None = None, size: int | Non
     return figure
 
 
+@figure_of("`sweep`", SWEPT)
 def random_against_all(result: Swept, ax: Axes | None = None, size: int | None = None) -> Figure:
     """Random panels' mean AUROC against that of all features, with the count of outcomes in each region."""
     sizes = [size] if size else sorted(set(result.summary["size"]))

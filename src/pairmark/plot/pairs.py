@@ -27,6 +27,7 @@ from pairmark.plot.canvas import (
     title,
     wrapped,
 )
+from pairmark.plot.docstrings import BY_SITE, DISCOVERED, figure_of
 from pairmark.plot.subjects import (
     ComparedModels,
     HasAudit,
@@ -47,6 +48,7 @@ _KEYS = {
 }
 
 
+@figure_of("`discover`", DISCOVERED)
 def pair_scatter(result: HasViews, ax: Axes | None = None, view: str | None = None) -> Figure:
     """The top pair with its 45-degree boundary, raw beside adjusted. On one Axes, `view` picks which."""
     views = [result.views[view]] if view in result.views else list(result.views.values())
@@ -104,6 +106,7 @@ def _rows_height(names: list[str]) -> float:
     return (0.3 if any("\n" in name for name in names) else 0.18) * len(names)
 
 
+@figure_of("`discover` or `predict`", DISCOVERED)
 def vote_heatmap(result: HasVotes, ax: Axes | None = None) -> Figure:
     """Each pair's vote on each sample, with samples ordered by class and vote total."""
     votes = require(result.votes.votes, "votes")[:, :_MOST_PAIRS_SHOWN]
@@ -133,6 +136,7 @@ def vote_heatmap(result: HasVotes, ax: Axes | None = None) -> Figure:
     return figure
 
 
+@figure_of("`compare` or `discover`", DISCOVERED)
 def pair_stability(result: ComparedModels, ax: Axes | None = None, adjustment: str | None = None) -> Figure:
     """The pairs chosen most often across the folds."""
     adjustment = adjustment or result.adjust
@@ -148,6 +152,7 @@ def pair_stability(result: ComparedModels, ax: Axes | None = None, adjustment: s
     return figure
 
 
+@figure_of("`discover`, with sites or pooled cohorts", BY_SITE)
 def pair_directions(result: HasDirections, ax: Axes | None = None) -> Figure:
     """Each pair's score at each site or in each cohort."""
     table = require(result.pair_directions, "sites")
@@ -167,6 +172,7 @@ def pair_directions(result: HasDirections, ax: Axes | None = None) -> Figure:
     return figure
 
 
+@figure_of("`discover`, with covariates", DISCOVERED)
 def covariate_heatmap(result: HasAudit, ax: Axes | None = None, adjustment: str | None = None) -> Figure:
     """Each chosen feature's correlation with each covariate, and its R-squared on all of them."""
     audit = require(result.audit[result.audit["adjustment"] == (adjustment or result.adjust)], "covariate audit")
@@ -188,6 +194,7 @@ def covariate_heatmap(result: HasAudit, ax: Axes | None = None, adjustment: str 
     return figure
 
 
+@figure_of("the command `pairmark reproduce pair-simulations`, which draws it", None)
 def score_against_correlation(result: HasCorrelations, ax: Axes | None = None, pair: str | None = None) -> Figure:
     """The pair paper's second simulation: each pair's score as its features' correlation varies."""
     table = result.by_correlation

@@ -28,6 +28,7 @@ from pairmark.plot.canvas import (
     require,
     shortened,
 )
+from pairmark.plot.docstrings import TESTED, figure_of
 from pairmark.plot.subjects import HasRandomSets, TestedPanels
 from pairmark.wording import MEASURE_NAMES, SIGNIFICANCE, chance_of, p_text
 
@@ -40,6 +41,7 @@ def _first_panel(result: TestedPanels, panel: str | None) -> pd.Series:
     ).iloc[0]
 
 
+@figure_of("`baseline`", TESTED)
 def arms(result: TestedPanels, ax: Axes | None = None, panel: str | None = None) -> Figure:
     """Every arm's AUROC or C: boxes over the random panels, intervals for the rest, and published references."""
     name, summary = _first_panel(result, panel)["panel"], result.summary
@@ -61,6 +63,7 @@ def arms(result: TestedPanels, ax: Axes | None = None, panel: str | None = None)
     return figure
 
 
+@figure_of("`discover` or `baseline`", TESTED)
 def random_distribution(result: HasRandomSets, ax: Axes | None = None, panel: str | None = None) -> Figure:
     """How random panels scored, with the tested panel or rule marked."""
     among = result.among_random(panel)
@@ -80,6 +83,7 @@ def random_distribution(result: HasRandomSets, ax: Axes | None = None, panel: st
     return figure
 
 
+@figure_of("`baseline`", TESTED)
 def size_curve(result: TestedPanels, ax: Axes | None = None, panel: str | None = None) -> Figure:
     """Random panels of each size (mean and central 95%), beside the tested panel."""
     curve, test = require(result.size_curve, "size curve"), _first_panel(result, panel)
@@ -96,6 +100,7 @@ def size_curve(result: TestedPanels, ax: Axes | None = None, panel: str | None =
     return figure
 
 
+@figure_of("`baseline`, with several panels", TESTED)
 def panel_advantages(result: TestedPanels, ax: Axes | None = None) -> Figure:
     """Each panel's lead over random panels of its size, the largest first."""
     tests = result.tests.nlargest(_MOST_PANELS_SHOWN, "advantage")

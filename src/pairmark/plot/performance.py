@@ -35,6 +35,7 @@ from pairmark.plot.canvas import (
     title,
     wrapped,
 )
+from pairmark.plot.docstrings import BY_SITE, CONTINUOUS, DISCOVERED, SURVIVAL, figure_of
 from pairmark.plot.subjects import (
     ComparedModels,
     HasCalls,
@@ -51,6 +52,7 @@ _OTHER_COLOURS = (GREY, GREEN, ORANGE, SKY)
 _MOST_STEPS = 300
 
 
+@figure_of("`compare` or `discover`", DISCOVERED)
 def model_intervals(result: ComparedModels, ax: Axes | None = None, metric: str | None = None) -> Figure:
     """Each model's held-out AUROC or C with its interval, plain and at equal covariates."""
     models = [model for model in result.models if not model.at_prevalence]
@@ -71,6 +73,7 @@ def model_intervals(result: ComparedModels, ax: Axes | None = None, metric: str 
     return figure
 
 
+@figure_of("`discover`", DISCOVERED)
 def performance_by_size(result: HasTradeOff, ax: Axes | None = None) -> Figure:
     """Held-out performance against the number of features to measure, for each kind of rule and for ridge."""
     table = require(result.by_size, "rules of several sizes")
@@ -93,6 +96,7 @@ def performance_by_size(result: HasTradeOff, ax: Axes | None = None) -> Figure:
     return figure
 
 
+@figure_of("`discover`, `predict` or `baseline`, with sites or groups", BY_SITE)
 def forest(result: HasGroups, ax: Axes | None = None, metric: str | None = None) -> Figure:
     """Held-out AUROC or C, sensitivity and specificity in each site and group."""
     table = require(result.by_group, "sites or groups")
@@ -116,6 +120,7 @@ def forest(result: HasGroups, ax: Axes | None = None, metric: str | None = None)
     return figure
 
 
+@figure_of("`discover`, `predict` or `baseline`, of a continuous outcome", CONTINUOUS)
 def predicted_against_observed(result: HasHeldOut, ax: Axes | None = None) -> Figure:
     """A continuous outcome against its held-out prediction in the first repeat, for up to 1,500 samples."""
     table = result.held_out.query("repeat == 1")
@@ -133,6 +138,7 @@ def _name_models(ax: Axes, models: Sequence[str], labelled: bool) -> None:
     ax.set_ylim(len(models) - 0.5, -0.5)
 
 
+@figure_of("`compare` or `discover`", DISCOVERED)
 def measure_boxes(result: ComparedModels, ax: Axes | None = None, metric: str | None = None) -> Figure:
     """The pair paper's six measures by model: their spread over the repeats, which is not an interval."""
     metrics = require(
@@ -160,6 +166,7 @@ def _lines(ax: Axes, table: pd.DataFrame, x: str, y: str) -> None:
         ax.plot(rows[x], rows[y], dash, color=colour_of(str(name), colour), lw=1.3, label=label)
 
 
+@figure_of("any analysis of two classes but a sweep", DISCOVERED)
 def roc(result: HasCurves, ax: Axes | None = None) -> Figure:
     """Held-out ROC curves, averaged over the folds."""
     figure, (ax,) = panels(ax, HALF_WIDTH, 3.3)
@@ -170,6 +177,7 @@ def roc(result: HasCurves, ax: Axes | None = None) -> Figure:
     return figure
 
 
+@figure_of("any analysis of two classes but a sweep", DISCOVERED)
 def precision_recall(result: HasCurves, ax: Axes | None = None) -> Figure:
     """Held-out precision at each recall, averaged over the folds."""
     figure, (ax,) = panels(ax, HALF_WIDTH, 3.3)
@@ -179,6 +187,7 @@ def precision_recall(result: HasCurves, ax: Axes | None = None) -> Figure:
     return figure
 
 
+@figure_of("`discover`, `predict` or `baseline`, of two classes", DISCOVERED)
 def calibration(result: HasRisks, ax: Axes | None = None) -> Figure:
     """Observed against predicted risk, for held-out samples in groups."""
     table = require(result.risks, "calibration").table
@@ -194,6 +203,7 @@ def calibration(result: HasRisks, ax: Axes | None = None) -> Figure:
     return figure
 
 
+@figure_of("`discover`, `predict` or `baseline`, of two classes", DISCOVERED)
 def decision_curve(result: HasRisks, ax: Axes | None = None) -> Figure:
     """The net benefit of acting on held-out risks above each threshold."""
     table = require(result.risks, "decision curve").net_benefit.melt("threshold", var_name="model")
@@ -206,6 +216,7 @@ def decision_curve(result: HasRisks, ax: Axes | None = None) -> Figure:
     return figure
 
 
+@figure_of("`discover`, `predict` or `baseline`, of survival", SURVIVAL)
 def kaplan_meier(result: HasRiskGroups, ax: Axes | None = None) -> Figure:
     """The share without the event over time, in the groups called higher and lower risk."""
     figure, (ax,) = panels(ax, 5.6, 4.0)
@@ -238,6 +249,7 @@ def _below(ax: Axes, x: float, line: int, text: str, colour: str, side: str) -> 
     ax.annotate(text, (x, 0), (0, -42 - 11 * line), color=colour, ha=side, size=SMALL, **place)  # type: ignore[arg-type]
 
 
+@figure_of("`compare`, `discover` or `predict`, of classes", DISCOVERED)
 def confusion(result: HasCalls, ax: Axes | None = None) -> Figure:
     """How the samples of each class were called by the rule."""
     table = require(result.main_confusion, "confusion matrix")
