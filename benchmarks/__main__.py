@@ -15,7 +15,8 @@ HOMES = {
     ),
     **dict.fromkeys(["read", "sweep_files"], "reading"),
     **dict.fromkeys(["many_pairs", "many_levels", "many_panels", "survival", "blanks"], "settings"),
-    "scaling": "scaling",
+    "against_first_release": "release",
+    **dict.fromkeys(["scaling", "scaling_of_commands"], "scaling"),
     "accuracy": "accuracy",
 }
 

@@ -49,7 +49,7 @@ def bootstraps() -> None:
     y = (random.random(10_591) < 0.027).astype(int)
     scores = random.normal(size=len(y)) + y
     ours, table = timed(lambda: pm.bootstrap_metrics(y, scores, 1.0, bootstraps=10_000).set_index("metric"), 5)
-    theirs, values = timed(lambda: _bootstrap_loop(y, scores, 500, 1.0))
+    theirs, values = timed_fairly(lambda: _bootstrap_loop(y, scores, 500, 1.0))
     interval = table.loc[["auroc", "precision", "recall", "f1"], ["low", "high"]].T
     agrees = np.allclose(np.percentile(values, [2.5, 97.5], axis=0), interval, atol=0.01)
     row(
@@ -72,7 +72,7 @@ def panels() -> None:
         _bootstrap_loop(y[held], scores, 100, np.quantile(scores, 0.7))
         return metrics.roc_auc_score(y[held], scores)
 
-    theirs, aurocs = timed(lambda: result.draws["features"][:10].map(loop))
+    theirs, aurocs = timed_fairly(lambda: result.draws["features"][:10].map(loop))
     agrees = np.allclose(aurocs, result.draws["auroc"][:10], atol=0.01)
     row(
         "1,000 panels of 11, 52,956 x 2,923, 100 bootstraps, against scikit-learn",
@@ -173,7 +173,7 @@ def boosting() -> None:
     # The arm of all features is kept to the paper's largest random size, so that this takes minutes, not hours.
     X = X.iloc[:, :1000]
     with PeakMemory() as memory:
-        ours, result = timed(
+        ours, result = timed_fairly(
             lambda: pm.sweep(X, simulated.outcomes, sizes=sizes, draws=1, holdout=0.2, learner="boosting")
         )
     held, gaps = sweep_partition(simulated.outcomes, 5, 0.2).parts == 0, []
@@ -205,7 +205,7 @@ def boosting() -> None:
                 own = summary["auroc_all"][name, 5] if size is None else summary["auroc"][name, size]
                 gaps.append(metrics.roc_auc_score(y[held], scores) - own)
 
-    theirs, _ = timed(loop)
+    theirs, _ = timed_fairly(loop)
     row(
         f"A sweep with `boosting`, 52,956 x 1,000, 6 outcomes, against LightGBM; mean AUROC {-np.mean(gaps):+.3f}",
         ours,
@@ -234,7 +234,9 @@ def signature() -> None:
     drawn = result.draws.query("arm == 'random'")[:100]
     columns = np.array([[int(name[1:]) for name in names.split(" | ")] for names in drawn["features"]])
     parts = partitions(y)[0].parts
-    theirs, found = peer("coxph", values, event, time=time, parts=parts, panels=columns, covariates=np.c_[age, grade])
+    theirs, found = peer(
+        "coxph", values, event, 3, time=time, parts=parts, panels=columns, covariates=np.c_[age, grade]
+    )
     row(
         "A 70-gene signature against 1,000 random ones, 150 x 20,000, against coxph",
         ours,

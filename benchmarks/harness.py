@@ -1,22 +1,27 @@
 """Timing pairmark and its peers."""
 
+import io
 import json
 import os
 import shutil
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
 
-SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared" / "data"
+FIRST_RELEASE = "fba1e56"
 
 
 class UnavailableError(Exception):
@@ -96,6 +101,23 @@ def command(*arguments: Any, **environment: str) -> tuple[float, float]:
     if child.returncode:
         raise RuntimeError(complaints.decode())
     return time.perf_counter() - start, memory.gigabytes
+
+
+def command_fairly(*arguments: Any, **environment: str) -> tuple[float, float]:
+    """The same for the median of three runs, or one run of a command that takes over a minute."""
+    first = command(*arguments, **environment)
+    return first if first[0] > 60 else sorted([first, *(command(*arguments, **environment) for _ in range(2))])[1]
+
+
+@contextmanager
+def first_release() -> Iterator[dict[str, str]]:
+    """The environment in which Python runs pairmark 0.1.0, from this clone's history and with the same libraries."""
+    archive = subprocess.run(["git", "archive", FIRST_RELEASE, "src"], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        raise UnavailableError(f"this clone lacks the commit {FIRST_RELEASE}")
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+        yield {"PYTHONPATH": f"{folder}/src"}
 
 
 def cohort_folder(name: str) -> Path:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import pairmark as pm
-from benchmarks.harness import PeakMemory, cohort_folder, command, peer, row, timed, timed_fairly
+from benchmarks.harness import PeakMemory, cohort_folder, command_fairly, peer, row, timed, timed_fairly
 from pairmark.learners.lasso_path import cross_validated_lasso
 from pairmark.parallel import Workers, single_threaded_blas
 from pairmark.specs.parts import RunSpec
@@ -40,7 +40,7 @@ def fit() -> None:
         )
         shape = f"{samples} x {features:,}"
         row(f"The slowest of ties, gaps and weights, {shape}, against the plain fit", slowest, plain, 0.5)
-        theirs, answer = peer("Rgtsp", values, y, runs // 3)
+        theirs, answer = peer("Rgtsp", values, y, max(runs // 3, 3))
         row(f"Fit, {shape}, against Rgtsp", plain, theirs, target, memory.gigabytes, 1, np.isclose(score, answer))
 
 
@@ -88,7 +88,7 @@ def discover() -> None:
             Path(name) / "out",
             "--force",
         ]
-        ours, memory = sorted(command(*line) for _ in range(3))[1]
+        ours, memory = command_fairly(*line)
     theirs, _ = peer("switchBox", X.drop(columns=KIDNEY), y, 3)
     row("`discover` with report, 977 x 698, against five switchBox fits", ours, 5 * theirs, 1, memory)
 
@@ -98,11 +98,10 @@ def discover_wide() -> None:
     files = [folder / "features.csv.gz", folder / "samples.csv"]
     with tempfile.TemporaryDirectory() as out:
         covariates = ["Age_less_than_90", "Gender", "Charlson_score"]
-        ours, memory = command(
-            "discover", files[0], "--samples", files[1], "--outcome", "ICU_1", "--covariates", *covariates, "--out", out
-        )
+        line = ["discover", files[0], "--samples", files[1], "--outcome", "ICU_1", "--covariates", *covariates]
+        ours, memory = command_fairly(*line, "--out", out, "--force")
     study = pm.read_study(*files)
-    theirs, _ = peer("Rgtsp", study.features, study.samples["ICU_1"])
+    theirs, _ = peer("Rgtsp", study.features, study.samples["ICU_1"], 3)
     row("`discover` with report, 100 x 19,472 genes, against ten Rgtsp fits", ours, 10 * theirs, 1, memory, 1.5)
 
 
@@ -118,7 +117,7 @@ def lasso() -> None:
 
 
 def start_up() -> None:
-    ours, memory = min(command("--help") for _ in range(3))
+    ours, memory = command_fairly("--help")
     imports = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "pairmark", "--help"], capture_output=True, text=True
     ).stderr

@@ -93,6 +93,6 @@ run <- switch(job,
   }
 )
 
-seconds <- numeric(given$runs)
-for (number in seq_along(seconds)) seconds[number] <- system.time(answer <- run())[["elapsed"]]
+seconds <- system.time(answer <- run())[["elapsed"]]
+while (length(seconds) < given$runs && seconds[1] < 60) seconds <- c(seconds, system.time(run())[["elapsed"]])
 jsonlite::write_json(list(seconds = median(seconds), answer = answer), "answer.json", digits = NA, auto_unbox = TRUE)

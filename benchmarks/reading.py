@@ -10,7 +10,7 @@ from pyarrow import csv, parquet
 
 import pairmark as pm
 from benchmarks.baselines import COVARIATES, biobank
-from benchmarks.harness import PeakMemory, command, row, timed
+from benchmarks.harness import PeakMemory, command, command_fairly, row, timed_fairly
 
 
 def write_table(table: pd.DataFrame, path: Path) -> Path:
@@ -24,7 +24,7 @@ def write_table(table: pd.DataFrame, path: Path) -> Path:
 
 
 def read() -> None:
-    for samples, features, runs in ((100, 60_000, 3), (53_000, 3000, 1)):
+    for samples, features in ((100, 60_000), (53_000, 3000)):
         table = (
             pd.DataFrame(np.random.default_rng(0).normal(size=(samples, features))).add_prefix("x").rename("s{}".format)
         )
@@ -33,8 +33,8 @@ def read() -> None:
             del table
             pa.default_memory_pool().release_unused()
             with PeakMemory() as memory:
-                ours, found = timed(lambda path=path: pm.read_study(path).features.iloc[-1, -1], runs)
-            theirs, _ = timed(lambda path=path: pd.read_csv(path, index_col=0).shape, runs)
+                ours, found = timed_fairly(lambda path=path: pm.read_study(path).features.iloc[-1, -1])
+            theirs, _ = timed_fairly(lambda path=path: pd.read_csv(path, index_col=0).shape)
         row(
             f"Reading a {samples:,} x {features:,} CSV, against pandas",
             ours,
@@ -66,7 +66,7 @@ def sweep_files() -> None:
                 folder / ending,
             ]
             reading = command(*line, "--dry-run")[0]
-            seconds, memory = command(*line)
+            seconds, memory = command_fairly(*line, "--force")
             verdict = "met" if memory <= 4 else "missed"
             print(
                 f"| `pairmark sweep` from {ending}, in 4 GB; reading and planning take {reading:.0f} s | "
