@@ -54,6 +54,7 @@ def test_scan_equals_the_oracle(largest_listed, kind, samples, features, k, real
 
 
 @pytest.mark.parametrize("size", [7, 70])
+@mock.patch.object(scan, "_MOST_IN_A_SMALL_PANEL", 64)
 def test_many_panels_at_once_equal_each_alone_and_gaps_are_passed_over(size):
     random = np.random.default_rng(0)
     values, weights = awkward_values(random, 41, 90, "everything"), random.integers(-9, 10, 41)

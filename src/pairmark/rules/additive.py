@@ -77,7 +77,7 @@ class Additive(PairRule):
             wanted = -(-(weights == 0).sum(axis=1) // rounds_left)
             higher, lower = search.best(residuals, int(wanted.max()))
             offered = np.stack([higher, lower], axis=-1).astype(np.int64)
-            new_terms = net(search.terms(higher, lower).astype(float))
+            new_terms = net(search.terms(higher, lower))
             _admit(offered, new_terms, wanted, targets, pairs, terms, grams, products, weights)
             _fit_weights(grams, products, penalty, cls.sparsity, weights)
             residuals = targets - (weights[:, None] @ terms)[:, 0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from pairmark.arrays import Floats, Ints
 from pairmark.cohort.scale import logarithms
-from pairmark.jit import summing_kernel
+from pairmark.jit import kernel, summing_kernel
 from pairmark.rules.additive import Additive, strongest, teach, without_unweighted
 from pairmark.rules.profiles import NetOfCovariates
 from pairmark.rules.rule import Training
@@ -63,13 +63,13 @@ class Ratios(Additive):
         return np.array(trainings[0].features.workers.map(partial(_top_correlations, count=count), trainings))
 
     def log_ratios(self, values: Floats) -> Floats:
+        logs = logarithms(values, self.is_logged)
         with np.errstate(invalid="ignore"):
-            return logarithms(values[:, self.higher], self.is_logged) - logarithms(
-                values[:, self.lower], self.is_logged
-            )
+            return np.asarray(logs[:, self.higher] - logs[:, self.lower])
 
     def terms(self, values: Floats) -> Floats:
-        return _bounded(self.log_ratios(values), self.low, self.high)
+        logs = np.ascontiguousarray(logarithms(values, self.is_logged).T)
+        return np.moveaxis(_bounded(logs, self.higher, self.lower, self.low, self.high), -1, 0)
 
     def votes(self, values: Floats) -> Ints:
         """Which side of its middle each ratio is on."""
@@ -88,8 +88,35 @@ def _top_correlations(training: Training, count: int) -> Floats:
     return np.asarray(search.ranked(weights[None], count)[1][0])
 
 
-def _bounded(log_ratios: Floats, low: Floats, high: Floats) -> Floats:
-    return np.where(np.isnan(log_ratios), (low + high) / 2, np.minimum(np.maximum(log_ratios, low), high))
+def _bounded(logs: Floats, higher: Ints, lower: Ints, low: Floats, high: Floats) -> Floats:
+    """Pairs x samples, from features x samples."""
+    terms = _bound(logs, higher.ravel().astype(np.intp), lower.ravel().astype(np.intp), low.flatten(), high.flatten())
+    return terms.reshape(*higher.shape, logs.shape[1])
+
+
+@kernel
+def _bound(logs: Floats, higher: Ints, lower: Ints, low: Floats, high: Floats) -> Floats:
+    terms = np.empty((len(higher), logs.shape[1]))
+    for pair in range(len(higher)):
+        above, below, least, most = logs[higher[pair]], logs[lower[pair]], low[pair], high[pair]
+        for sample in range(len(above)):
+            ratio = np.float64(above[sample] - below[sample])
+            ratio = least if ratio < least else ratio
+            ratio = most if ratio > most else ratio
+            terms[pair, sample] = ratio if ratio == ratio else (least + most) / 2
+    return terms
+
+
+@summing_kernel
+def _spreads(profiles: Floats, higher: Ints, lower: Ints) -> Floats:
+    """The root mean square of each pair's difference."""
+    spreads = np.empty(len(higher))
+    for pair in range(len(higher)):
+        above, below, total = profiles[higher[pair]], profiles[lower[pair]], 0.0
+        for sample in range(len(above)):
+            total += (above[sample] - below[sample]) ** 2
+        spreads[pair] = np.sqrt(total / len(above))
+    return spreads
 
 
 def _rounded(values: Floats, sizes: Floats) -> Floats:
@@ -121,14 +148,12 @@ class _LogRatios:
 
     def bounds(self, higher: Ints, lower: Ints) -> tuple[Floats, Floats]:
         profiles = self._logs.profiles
-        reach = BOUND * np.sqrt(np.square(profiles.values[higher] - profiles.values[lower]).mean(axis=-1, dtype=float))
+        reach = BOUND * _spreads(profiles.values, higher.ravel(), lower.ravel()).reshape(higher.shape)
         middle = profiles.means[higher] - profiles.means[lower]
         return _rounded(middle - reach, reach), _rounded(middle + reach, reach)
 
     def terms(self, higher: Ints, lower: Ints) -> Floats:
-        low, high = self.bounds(higher, lower)
-        with np.errstate(invalid="ignore"):
-            return _bounded(self._logs.values[higher] - self._logs.values[lower], low[..., None], high[..., None])
+        return _bounded(self._logs.values, higher, lower, *self.bounds(higher, lower))
 
 
 @summing_kernel

@@ -38,7 +38,7 @@ class Layout(NamedTuple):
     """For each tile, the most that any of its pairs could score in rounded weights, given its gaps."""
 
     @classmethod
-    def of(cls, ranks: Ranks, weights: Ints, rows: Ints, columns: Ints) -> "Layout":
+    def of(cls, ranks: Ranks, weights: Ints, rows: Ints, columns: Ints) -> Layout:
         places, is_by_level = arrange(ranks, rows, columns)
         tiles = aligned_empty((-(-len(columns) // TILE), -(-len(rows) // 2), LANES), ranks.centred.dtype)
         exact, rank_sums = np.zeros(2 * tiles.shape[1], np.int64), np.zeros(len(columns), np.int64)

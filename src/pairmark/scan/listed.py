@@ -11,7 +11,10 @@ from pairmark.scan.shortlist import choose_disjoint
 def best_of_listed(ranks: Ranks, weights: Ints, panels: Ints, listed: Ints, chosen: Ints) -> None:
     """Fill `chosen` (panels x pairs x 2) with each panel's best among `listed`, which are rows of two places."""
     by_feature, places = _by_feature(ranks, panels)
-    _choose(by_feature, ranks.missing, weights, np.where(panels < 0, -1, places), np.ascontiguousarray(listed), chosen)
+    # Single precision takes twice as many samples at a time, and holds whole numbers up to 2**24.
+    as_floats: Floats = weights.astype(np.float32) if np.abs(weights).sum(axis=1).max() < 2**24 else weights * 1.0
+    places = np.where(panels < 0, -1, places)
+    _choose(by_feature, ranks.missing, weights, as_floats, places, np.ascontiguousarray(listed), chosen)
 
 
 def oriented_votes(ranks: Ranks, weights: Ints, first: Ints, second: Ints) -> tuple[Ints, Ints]:
@@ -32,12 +35,12 @@ def _by_feature(ranks: Ranks, columns: Ints) -> tuple[Ints, Ints]:
 
 @summing_kernel
 def weighted_votes(first: Ints, second: Ints, missing: int, weights: Floats) -> int:
-    """Whole numbers under 2**53 add up exactly as floats, in any order, and vectorise better."""
-    total = 0.0
+    """Whole numbers add up exactly as floats, in any order, and vectorise better."""
+    total = zero = weights.dtype.type(0)
     for sample in range(len(weights)):
         one, other, weight = first[sample], second[sample], weights[sample]
-        above = weight if (one > other) & (other != missing) else 0.0
-        below = weight if (one < other) & (one != missing) else 0.0
+        above = weight if (one > other) & (other != missing) else zero
+        below = weight if (one < other) & (one != missing) else zero
         total += above - below
     return int(total)
 
@@ -51,8 +54,10 @@ def rank_sum(ranks: Ints, missing: int, weights: Ints) -> int:
 
 
 @kernel
-def _choose(ranks: Ints, missing: int, weights: Ints, panels: Ints, listed: Ints, chosen: Ints) -> None:
-    as_floats, rank_sums = weights.astype(np.float64), np.empty(len(ranks), np.int64)
+def _choose(
+    ranks: Ints, missing: int, weights: Ints, as_floats: Floats, panels: Ints, listed: Ints, chosen: Ints
+) -> None:
+    rank_sums = np.empty(len(ranks), np.int64)
     for feature in range(len(ranks) if len(weights) == 1 else 0):
         rank_sums[feature] = rank_sum(ranks[feature], missing, weights[0])
     entries = np.empty((len(listed), 4), np.int64)

@@ -6,7 +6,7 @@ from pairmark.arrays import Ints
 from pairmark.jit import kernel
 from pairmark.scan.bounds import score_bound
 from pairmark.scan.layout import Layout
-from pairmark.scan.shortlist import SCORE, offer
+from pairmark.scan.shortlist import RANK_SCORE, SCORE, offer
 from pairmark.scan.tile import COUPLES_PER_BLOCK, STRIP, TILE, add_strict_votes, add_votes, fill_differences
 
 _CREEP = 0.02
@@ -85,4 +85,7 @@ def _offer_best(layout: Layout, strip: int, right: int, sums: Ints, entries: Int
             if layout.slack:
                 score = _exact_score(layout.tiles, layout.exact, one, other)
             first, second = min(places[one], places[other]), max(places[one], places[other])
-            offer(entries, state, floors, score, abs(rank_sums[one] - rank_sums[other]), first, second)
+            rank_score = abs(rank_sums[one] - rank_sums[other])
+            # With few samples most pairs tie with the worst entry, and a call costs more than this look.
+            if (score, rank_score) >= (state[SCORE], state[RANK_SCORE]):
+                offer(entries, state, floors, score, rank_score, first, second)

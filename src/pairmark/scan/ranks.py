@@ -27,7 +27,7 @@ class Ranks:
     def missing(self) -> int:
         return int(np.iinfo(self.centred.dtype).min)
 
-    def take(self, rows: Rows) -> "Ranks":
+    def take(self, rows: Rows) -> Ranks:
         return Ranks(self.centred[rows], self.strict[rows], self.untied)
 
     def votes(self, higher: Ints, lower: Ints) -> NDArray[np.int8]:

@@ -25,7 +25,7 @@ from pairmark.scan.tile import TILE
 _COMPARISONS_PER_TASK = 2**31
 _COMPARISONS_PER_THREAD = 2**26
 # Up to this size, scoring every pair exactly costs less than laying out tiles.
-_MOST_IN_A_SMALL_PANEL = 64
+_MOST_IN_A_SMALL_PANEL = 128
 WIDE = 2000
 """From this many features, a scan takes longer than all that is done around it."""
 # A shared pass costs about as much as this many plain ones.

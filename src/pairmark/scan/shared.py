@@ -47,7 +47,7 @@ class Shared(NamedTuple):
     """Weight vectors x features. Few are needed, so each is 0 until it is."""
 
     @classmethod
-    def of(cls, ranks: Ranks, weights: Ints, columns: Ints) -> "Shared":
+    def of(cls, ranks: Ranks, weights: Ints, columns: Ints) -> Shared:
         rows = np.flatnonzero(weights.any(axis=0))
         places, groups = arrange(ranks, rows, columns)[0], -(-len(rows) // _GROUP)
         # The last group is filled up with samples that have no weight.
