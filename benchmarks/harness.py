@@ -78,7 +78,7 @@ class PeakMemory:
         except psutil.NoSuchProcess:
             return
 
-    def __enter__(self) -> "PeakMemory":
+    def __enter__(self) -> PeakMemory:
         self._watcher.start()
         return self
 

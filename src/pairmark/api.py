@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, replace
-from typing import Any, Literal, Protocol, TypeVar, overload
+from typing import Any, Literal, Protocol, overload
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -26,17 +26,22 @@ from pairmark.rules.model_file import read_model
 from pairmark.specs.analyses import BaselineSpec, CompareSpec, DiscoverSpec, PredictSpec, ScoresSpec, SweepSpec
 from pairmark.specs.option import Spec, fields_of, parameters_text
 
-Function = TypeVar("Function", bound=Callable[..., object])
-Analysis = TypeVar("Analysis", bound=Result)
-
 _NO_EFFECT = ("n_jobs", "progress", "cancel", "scheduler", "out", "report", "shard")
+_DATA = {
+    "X": "One row per sample, with the features and any covariates.",
+    "y": "Each sample's outcome: classes, `survival(time, event)` or `continuous(values)`.",
+    "model": "A fitted classifier, or the path of a model file.",
+    "outcomes": "One row per sample and one column per outcome.",
+    "scores": "One per sample. Higher means more like a case.",
+    "threshold": "The lowest score that is called a case.",
+}
 
 
 class FittedClassifier(Protocol):
     model_: PairModel
 
 
-def _options_of(spec: type[Spec]) -> Callable[[Function], Function]:
+def _options_of[Function: Callable[..., object]](spec: type[Spec]) -> Callable[[Function], Function]:
     """Show the spec's options in the function's signature and docstring, where help() and editors look."""
 
     def document(function: Function) -> Function:
@@ -49,13 +54,15 @@ def _options_of(spec: type[Spec]) -> Callable[[Function], Function]:
         ]
         vars(function)["__signature__"] = signature.replace(parameters=[*signature.parameters.values()][:-1] + options)
         parameters = parameters_text(spec).replace("\n    ", "\n")
+        data = "".join(f"{name}\n    {_DATA[name]}\n" for name in list(signature.parameters)[:-1])
+        parameters = parameters.replace("----------\n", f"----------\n{data}")
         function.__doc__ = (inspect.getdoc(function) or "").replace("Returns\n", f"{parameters}\n\nReturns\n")
         return function
 
     return document
 
 
-def _with_call(result: Analysis, call: str, spec: Spec, options: Mapping[str, object]) -> Analysis:
+def _with_call[Analysis: Result](result: Analysis, call: str, spec: Spec, options: Mapping[str, object]) -> Analysis:
     """Note the call that repeats the result. Data stands as a variable, so that no sample's id or value is recorded."""
     per_sample, spelled = {field.name for field in fields_of(type(spec)) if field.option.per_sample}, []
     for name, value in options.items():

@@ -24,7 +24,7 @@ class Contents:
     sweep_stamp: str | None
 
     @classmethod
-    def of(cls, folder: Path) -> "Contents":
+    def of(cls, folder: Path) -> Contents:
         """A record or a manifest that is not pairmark's lists nothing."""
         record, manifest = _read(folder / RECORD), _read(folder / MANIFEST)
         result, result_stamp, sweep, sweep_stamp = [], None, [], None
@@ -38,7 +38,7 @@ class Contents:
                 result = [RECORD, *safe_names(record["files"])]
                 # The record of a sweep of format 1 has no stamp.
                 result_stamp = record.get("sweep_stamp", sweep_stamp if record.get("analysis") == "sweep" else None)
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             pass
         return cls(result, result_stamp, sweep, sweep_stamp)
 
@@ -68,6 +68,6 @@ def safe_names(names: list[str]) -> list[str]:
 def _read(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError):
+    except OSError, ValueError, RecursionError:
         return {}
     return content if isinstance(content, dict) else {}

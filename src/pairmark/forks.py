@@ -5,13 +5,10 @@ import signal
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
+from typing import Any
 
 
-def map_in_forks(task: Callable[[Item], Answer], items: Sequence[Item], processes: int) -> list[Answer]:
+def map_in_forks[Item, Answer](task: Callable[[Item], Answer], items: Sequence[Item], processes: int) -> list[Answer]:
     """Every item's answer, in order. The task must have no other effect.
 
     A share that a fork cannot finish is done here, so that any error is raised as usual.
@@ -27,12 +24,12 @@ def map_in_forks(task: Callable[[Item], Answer], items: Sequence[Item], processe
         for receiver, share in zip(receivers, shares[1:]):
             try:
                 answers |= receiver.recv()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 answers |= answers_of(share)
     return [answers[place] for place in range(len(items))]
 
 
-def _start(stack: ExitStack, task: Callable[[Item], object], item: Item) -> "Connection[Any, Any]":
+def _start[Item](stack: ExitStack, task: Callable[[Item], object], item: Item) -> Connection[Any, Any]:
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
 

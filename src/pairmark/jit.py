@@ -1,15 +1,12 @@
 """The one way kernels are compiled."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numba
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-def kernel(function: Callable[P, R], *, reorder_sums: bool = False) -> Callable[P, R]:
+def kernel[**P, R](function: Callable[P, R], *, reorder_sums: bool = False) -> Callable[P, R]:
     """Compile on first use, serial and without the GIL, so that plain threads and forks are safe."""
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     if reorder_sums:
@@ -22,7 +19,7 @@ def kernel(function: Callable[P, R], *, reorder_sums: bool = False) -> Callable[
     return compiled
 
 
-def summing_kernel(function: Callable[P, R]) -> Callable[P, R]:
+def summing_kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """A kernel whose floating-point sums may be reordered, which lets dot products vectorise."""
     return kernel(function, reorder_sums=True)
 

@@ -2,9 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import TypeVar, cast
-
-Value = TypeVar("Value")
+from typing import cast
 
 
 class Memo:
@@ -14,7 +12,7 @@ class Memo:
         self._values: dict[Hashable, object] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
-    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def get[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._values:
                 self._values[key] = compute()
@@ -23,5 +21,5 @@ class Memo:
     def clear(self) -> None:
         self._values, self._locks = {}, {}
 
-    def __reduce__(self) -> tuple[type["Memo"], tuple[()]]:
+    def __reduce__(self) -> tuple[type[Memo], tuple[()]]:
         return Memo, ()

@@ -2,7 +2,6 @@
 
 import math
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import psutil
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 
 from pairmark.errors import InputError
 
-Number = TypeVar("Number", bound=np.generic)
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -30,7 +28,7 @@ def require_memory(needed: float, job: str, remedy: str) -> None:
         )
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Number]) -> NDArray[Number]:
+def aligned_empty[Number: np.generic](shape: tuple[int, ...], dtype: np.dtype[Number]) -> NDArray[Number]:
     """An array that starts on a cache line, so that no vector load straddles two."""
     size = math.prod(shape)
     spare = np.empty(size + 64, dtype)

@@ -13,5 +13,5 @@ class LeftOut:
     count: int
     names: tuple[str, ...] = ()
 
-    def without_ids(self) -> "LeftOut":
+    def without_ids(self) -> LeftOut:
         return replace(self, names=()) if self.what in ("samples", "values") else self

@@ -8,16 +8,13 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ContextDecorator
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from threadpoolctl import ThreadpoolController
 
 from pairmark.errors import InputError
 from pairmark.specs.parts import Progress, RunSpec
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ class Workers:
     stop: threading.Event = field(default_factory=threading.Event)
 
     @classmethod
-    def create(cls, spec: RunSpec) -> "Workers":
+    def create(cls, spec: RunSpec) -> Workers:
         """No number of jobs means every CPU this process may use; negative ones count back, as in scikit-learn."""
         if spec.n_jobs == 0:
             raise InputError("The number of jobs cannot be 0. Leave it out to use every CPU.")
@@ -38,11 +35,11 @@ class Workers:
             count += joblib.cpu_count() + 1
         return cls(max(1, count), spec.progress, spec.cancel or threading.Event())
 
-    def serial(self) -> "Workers":
+    def serial(self) -> Workers:
         """For use inside a task: one thread, which gives up when the outer run is interrupted."""
         return Workers(1, None, self.stop)
 
-    def map(self, task: Callable[[Item], Answer], items: Iterable[Item], step: str = "") -> list[Answer]:
+    def map[Item, Answer](self, task: Callable[[Item], Answer], items: Iterable[Item], step: str = "") -> list[Answer]:
         """Every item's answer, in the items' order. A named `step` is reported as it goes."""
         waiting = deque(enumerate(items))
         answers: dict[int, Answer] = {}
@@ -86,7 +83,7 @@ class Workers:
             self.progress(step, done, total)
 
 
-def _take(waiting: deque[Item]) -> Item | None:
+def _take[Item](waiting: deque[Item]) -> Item | None:
     try:
         return waiting.popleft()
     except IndexError:

@@ -86,12 +86,12 @@ class Model(NamedTuple):
         return self.is_rule or self.name.endswith("+covariates")
 
     @property
-    def rule(self) -> "Model":
+    def rule(self) -> Model:
         """The whole rule that it is made from."""
         return Model.of(self.kind, self.adjustment)
 
     @property
-    def with_covariates(self) -> "Model":
+    def with_covariates(self) -> Model:
         return self._replace(name=cast(ModelName, f"{self.name}+covariates"))
 
     @property
@@ -136,7 +136,7 @@ class Finding(NamedTuple):
     borderline: bool = False
 
     @classmethod
-    def of(cls, question: str, answer: str, verdict: Verdict) -> "Finding":
+    def of(cls, question: str, answer: str, verdict: Verdict) -> Finding:
         if verdict.borderline:
             answer += " This is borderline: another seed could give the other answer."
         return cls(question, answer, verdict.word, verdict.borderline)

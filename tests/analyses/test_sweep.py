@@ -215,10 +215,12 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_result(biobank):
 
 @pytest.mark.filterwarnings("ignore")
 def test_a_lost_scheduler_gives_one_message_and_the_sweep_resumes(biobank, tmp_path):
+    import dask
     from distributed import LocalCluster
 
     options = {"n_workers": 1, "processes": False, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(protocol="tcp://", threads_per_worker=1, **options) as cluster:
+    impatient = dask.config.set({"distributed.comm.timeouts.connect": "5s"})
+    with impatient, LocalCluster(protocol="tcp://", threads_per_worker=1, **options) as cluster:
 
         def stop(step, done, total):
             if done == 2:

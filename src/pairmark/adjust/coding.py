@@ -28,7 +28,7 @@ class Coding:
     """The training rows' levels of a category that has many. The basis's first columns tell them apart."""
 
     @classmethod
-    def of(cls, terms: Terms, training: Floats) -> "Coding":
+    def of(cls, terms: Terms, training: Floats) -> Coding:
         """From the training rows' coded covariates."""
         centre, widths = training.mean(axis=0), [term.width for term in terms.covariates]
         if max(widths, default=0) < _MANY_LEVELS:
@@ -53,7 +53,7 @@ class Coded(NamedTuple):
     """A level that only a held-out row has is given the training rows' average."""
 
     @classmethod
-    def fit(cls, terms: Terms, covariates: Covariates, rows: Rows = slice(None)) -> "Coded":
+    def fit(cls, terms: Terms, covariates: Covariates, rows: Rows = slice(None)) -> Coded:
         matrix = terms.columns(covariates)
         training = matrix[rows]
         coding = Coding.of(terms, training)

@@ -40,7 +40,8 @@ def profile_features(values: Floats) -> Profile:
     shared = np.full((values.shape[1], int(1 / SHARED_SHARE)), np.nan)
     for span in spans(len(suspects), 2**22 // len(values)):
         _note_shared(np.sort(values.T[suspects[span]], axis=1), suspects[span], most_allowed, shared)
-    return Profile(skewness, smallest.min(), smallest_positive.min(), shared[:, ~np.isnan(shared).all(axis=0)])
+    shared = shared[:, ~np.isnan(shared).all(axis=0)]
+    return Profile(skewness, float(smallest.min()), float(smallest_positive.min()), shared)
 
 
 @kernel

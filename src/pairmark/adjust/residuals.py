@@ -30,7 +30,7 @@ class Residuals:
     def fitted(self) -> Bools:
         return ~np.isnan(self.intercepts)
 
-    def select(self, columns: Ints | Bools) -> "Residuals":
+    def select(self, columns: Ints | Bools) -> Residuals:
         return replace(
             self,
             shared=self.shared[columns],

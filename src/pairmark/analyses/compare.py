@@ -83,7 +83,7 @@ class Plan:
     folds: list[Fold]
 
     @classmethod
-    def create(cls, cohort: Cohort, spec: CrossValidationSpec, repeats: int, workers: Workers) -> "Plan":
+    def create(cls, cohort: Cohort, spec: CrossValidationSpec, repeats: int, workers: Workers) -> Plan:
         seed = spec.random_state
         partitions = cohort.sampling.partitions(cohort.outcome, spec.folds, seed, repeats)
         # Taking logs unasked is one of the guards.

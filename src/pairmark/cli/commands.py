@@ -105,7 +105,7 @@ def reproduce(request: requests.ReproduceRequest, terminal: Terminal) -> None:
     terminal.show(result, request.out, lambda: _show_rule(terminal, result) if isinstance(result, Discovery) else None)
 
 
-def _show_rule(terminal: Terminal, result: "Discovery") -> None:
+def _show_rule(terminal: Terminal, result: Discovery) -> None:
     """The rule in words, and the adjustments side by side."""
     headline = result.headline()
     terminal.say(f"The rule (--rule {result.rule.kind} --adjust {result.adjust}). {headline.summary}", "bold")

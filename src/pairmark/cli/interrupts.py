@@ -14,7 +14,7 @@ def exit_cleanly_on_ctrl_c() -> None:
     """An import can swallow KeyboardInterrupt or turn it into another error, and a callback always swallows it."""
     report = sys.unraisablehook
 
-    def on_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
+    def on_unraisable(unraisable: sys.UnraisableHookArgs) -> None:
         if unraisable.exc_type is KeyboardInterrupt:
             _exit_now()
         report(unraisable)

@@ -78,7 +78,7 @@ class Terminal:
         for row in cells:
             self.say("  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
 
-    def show(self, result: "Result", folder: Path, details: Callable[[], None] = lambda: None) -> None:
+    def show(self, result: Result, folder: Path, details: Callable[[], None] = lambda: None) -> None:
         """The title and any details, the answers, whatever undermines them, and what was left out."""
         self.say(result.title, "bold underline")
         details()

@@ -45,10 +45,10 @@ class Binary(Concordant):
     def take(self, rows: Rows) -> Self:
         return replace(self, status=np.ascontiguousarray(self.status[:, rows]), blocks=self._take_blocks(rows))
 
-    def _select(self, targets: slice | list[int]) -> "Binary":
+    def _select(self, targets: slice | list[int]) -> Binary:
         return Binary(self.status[targets], blocks=self.blocks)
 
-    def permuted(self, donors: Ints) -> "Binary":
+    def permuted(self, donors: Ints) -> Binary:
         if len(donors) == 1:
             return self.take(donors[0])
         return Binary(np.concatenate([self.status[:, rows] for rows in donors]), blocks=self.blocks)
@@ -78,7 +78,7 @@ class Binary(Concordant):
             mean = gaps @ shares
             gaps -= mean[:, None]
             difference += sign * (origin + mean)
-            variance += gaps**2 @ shares / max(1 - shares @ shares, 1e-12)
+            variance += gaps**2 @ shares / max(1 - float(shares @ shares), 1e-12)
         undefined = np.where(difference > 0, np.inf, 0.0)
         np.divide(difference, np.sqrt(variance), out=undefined, where=variance > 0)
         return undefined

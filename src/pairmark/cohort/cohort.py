@@ -42,7 +42,7 @@ class Features:
     """What depends on each sample's own values alone, and so can serve every fold."""
 
     @classmethod
-    def of(cls, values: Floats, names: list[str], spec: TransformSpec) -> "Features":
+    def of(cls, values: Floats, names: list[str], spec: TransformSpec) -> Features:
         """Dividing by depth keeps the order within a sample, and uses no other sample."""
         is_plain = spec.transform == "none" or (isinstance(spec, ResidualSpec) and not spec.guards)
         if is_plain or not are_counts(values):
@@ -120,7 +120,7 @@ class DesignLabels:
     ids: pd.Index | None
 
     @classmethod
-    def pop(cls, table: pd.DataFrame, spec: Spec) -> tuple[pd.DataFrame, "DesignLabels"]:
+    def pop(cls, table: pd.DataFrame, spec: Spec) -> tuple[pd.DataFrame, DesignLabels]:
         """Read the spec's labels. A column of the table that holds some is then not a feature."""
         given = {
             "subject": spec.groups if isinstance(spec, SubjectSpec) else None,

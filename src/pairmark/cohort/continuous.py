@@ -32,7 +32,7 @@ class Continuous(Outcome):
     )
 
     @classmethod
-    def of(cls, values: Floats) -> "Continuous":
+    def of(cls, values: Floats) -> Continuous:
         ranks = centred_ranks(values)
         return cls(np.where(np.isnan(values), -1, ranks > 0).astype(np.int8), ("lower half", "upper half"), values)
 
@@ -63,10 +63,10 @@ class Continuous(Outcome):
     def take(self, rows: Rows) -> Self:
         return replace(self, status=self.status[:, rows], values=self.values[:, rows], blocks=self._take_blocks(rows))
 
-    def _select(self, targets: slice | list[int]) -> "Continuous":
+    def _select(self, targets: slice | list[int]) -> Continuous:
         return replace(self, status=self.status[targets], values=self.values[targets])
 
-    def permuted(self, donors: Ints) -> "Continuous":
+    def permuted(self, donors: Ints) -> Continuous:
         return replace(self, status=self.status[0][donors], values=self.values[0][donors])
 
     def likelihood(self) -> Gaussian:

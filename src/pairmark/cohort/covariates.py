@@ -29,10 +29,10 @@ class Covariates:
     def complete(self) -> Bools:
         return np.asarray(~np.isnan(self.values).any(axis=1))
 
-    def take(self, rows: Rows) -> "Covariates":
+    def take(self, rows: Rows) -> Covariates:
         return Covariates(self.names, self.values[rows], self.levels)
 
-    def select(self, names: Sequence[str]) -> "Covariates":
+    def select(self, names: Sequence[str]) -> Covariates:
         if tuple(names) == self.names:
             return self
         columns = [self.names.index(name) for name in names]

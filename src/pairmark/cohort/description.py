@@ -53,7 +53,7 @@ class Analysed:
     @classmethod
     def of(
         cls, cohort: Cohort, seed: int, partitions: Sequence[Partition] = (), holdout: float | None = None
-    ) -> "Analysed":
+    ) -> Analysed:
         sampling = cohort.sampling
         splits = Splits(
             seed,
@@ -130,7 +130,7 @@ def _cohort_table(cohort: Cohort) -> pd.DataFrame:
 def _mean_and_sd(values: Floats) -> str:
     if len(values) < FEWEST_DESCRIBED or (values != np.median(values)).sum() == 1:
         return ""
-    return f"{number_text(values.mean())} ({number_text(values.std(ddof=1))})"
+    return f"{number_text(float(values.mean()))} ({number_text(float(values.std(ddof=1)))})"
 
 
 def _count_and_share(members: Bools) -> str:

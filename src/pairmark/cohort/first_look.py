@@ -29,7 +29,7 @@ class Grouping(NamedTuple):
     labels: tuple[str, ...]
 
     @classmethod
-    def of(cls, name: str, labels: pd.Series) -> "Grouping":
+    def of(cls, name: str, labels: pd.Series) -> Grouping:
         codes, found = pd.factorize(labels, sort=True)
         return cls(name, codes, tuple(map(str, found)))
 
@@ -50,7 +50,7 @@ class FirstLook:
     @classmethod
     def of(
         cls, features: Features, rows: Ints, outcome: Outcome | None, batches: list[Grouping], adjusted: set[str]
-    ) -> "FirstLook":
+    ) -> FirstLook:
         """`rows` are in order of id. `adjusted` are the names of the `batches` that the analysis allows for."""
         is_logged = not features.are_counts and are_logged(features.values, rows, features.in_order)
         missing, totals = _gaps_and_totals(features.values, is_logged)
@@ -110,7 +110,7 @@ def _cautions(outcome: Outcome, missing: Floats, batches: list[Grouping]) -> lis
         if (p := _differs_by_group(residuals, batch.codes[known])) < _ALARM
     ]
     strength = np.nan_to_num(correlations(centred_ranks(missing[known], outcome.blocks), residuals))
-    if (p := len(residuals) * chdtrc(1, len(known) * (strength**2).max())) < _ALARM:
+    if (p := len(residuals) * float(chdtrc(1, len(known) * (strength**2).max()))) < _ALARM:
         cautions.append(
             f"The outcome follows how many values a sample lacks ({p_text(p)}). That can be biology, or a difference "
             "in how the samples were stored or run, and a rule cannot tell which."

@@ -96,7 +96,7 @@ class Outcome(ABC):
         """What tempers the interval of a measure that is a share. None for a measure that is not."""
         return max(self.rarest, 1)
 
-    def select(self, targets: slice | list[int]) -> "Outcome":
+    def select(self, targets: slice | list[int]) -> Outcome:
         """Taking every target keeps whatever was worked out for them."""
         is_all = isinstance(targets, slice) and targets.indices(self.targets) == (0, self.targets, 1)
         return self if is_all else self._select(targets)
@@ -117,11 +117,11 @@ class Outcome(ABC):
         """One for each target, unless several classes are to meet one against one."""
         return [Contrast()] if self.targets == 1 else [Contrast(target, None) for target in range(self.targets)]
 
-    def versus(self, contrast: Contrast) -> "Outcome":
+    def versus(self, contrast: Contrast) -> Outcome:
         """The one target of a contrast."""
         return self if self.targets == 1 else self.target(contrast.case)
 
-    def target(self, index: int) -> "Outcome":
+    def target(self, index: int) -> Outcome:
         return self.select(slice(index, index + 1))
 
     @property
@@ -129,7 +129,7 @@ class Outcome(ABC):
         """Whether its targets are all sides of one outcome."""
         return self.targets == 1
 
-    def separate(self) -> Sequence["Outcome"]:
+    def separate(self) -> Sequence[Outcome]:
         """The outcomes that have nothing to do with each other."""
         return [self] if self.is_single else [self.target(index) for index in range(self.targets)]
 
@@ -169,10 +169,10 @@ class Outcome(ABC):
     def take(self, rows: Rows) -> Self: ...
 
     @abstractmethod
-    def _select(self, targets: slice | list[int]) -> "Outcome": ...
+    def _select(self, targets: slice | list[int]) -> Outcome: ...
 
     @abstractmethod
-    def permuted(self, donors: Ints) -> "Outcome":
+    def permuted(self, donors: Ints) -> Outcome:
         """All the targets under each row of `donors` in turn, which says whose outcome each sample takes."""
 
     @abstractmethod

@@ -26,7 +26,7 @@ class PanelNotFoundError(InputError):
         super().__init__(message)
         self.absent = set(map(fold, absent))
 
-    def explained_by(self, left_out: Iterable[LeftOut]) -> "PanelNotFoundError":
+    def explained_by(self, left_out: Iterable[LeftOut]) -> PanelNotFoundError:
         """With the reasons why members that the data had were left out."""
         message, unexplained = str(self), set(self.absent)
         for entry in left_out:

@@ -57,7 +57,7 @@ class Sampling:
     def has_related(self) -> bool:
         return self.subjects is not None or self.sets is not None
 
-    def take(self, rows: Rows) -> "Sampling":
+    def take(self, rows: Rows) -> Sampling:
         subjects, sets, sites, ranks = (
             None if c is None else c[rows] for c in (self.subjects, self.sets, self.sites, self.ranks)
         )
@@ -139,7 +139,7 @@ class Sampling:
             if not len(waiting):
                 continue
             held, sizes = (np.bincount(some + 1, minlength=len(shares) + 1)[1:] for some in (parts[stratum], parts))
-            shortfall = shares * stratum.sum() - held + 1e-3 * (shares - sizes / max(sizes.sum(), 1))
+            shortfall = shares * stratum.sum() - held + 1e-3 * (shares - sizes / max(int(sizes.sum()), 1))
             # Each seat a part could still fill, neediest first.
             seats = (shortfall[:, None] - np.arange(len(waiting))).ravel()
             parts[waiting] = np.argsort(-seats, kind="stable")[: len(waiting)] // len(waiting)
@@ -160,7 +160,7 @@ class Sampling:
             parts = parts * len(self.site_names) + self.sites
         return Resamples(parts, self.units(len(parts)), count, seed)
 
-    def shuffler(self, outcome: Outcome, parts: Ints | None = None, risks: Floats | None = None) -> "Shuffler":
+    def shuffler(self, outcome: Outcome, parts: Ints | None = None, risks: Floats | None = None) -> Shuffler:
         """Outcomes stay in their site or set, and if given, in their part or among people of nearly equal risk."""
         samples = len(outcome.codes)
         subjects = self._numbered(self.subjects, samples)
@@ -249,7 +249,7 @@ def _split_by_risk(blocks: Ints, risks: Floats) -> Ints:
         if starts_a_block[level] or filled >= _PEOPLE_PER_BLOCK or size >= _PEOPLE_PER_BLOCK:
             run, filled = run + 1, 0
         run_of_level[level], filled = run, filled + size
-    return run_of_level[levels.ravel()]
+    return np.asarray(run_of_level[levels.ravel()])
 
 
 def _shuffle_within(blocks: Ints, random: np.random.Generator) -> Ints:

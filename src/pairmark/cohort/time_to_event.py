@@ -49,10 +49,10 @@ class Survival(Concordant):
     def take(self, rows: Rows) -> Self:
         return replace(self, status=self.status[:, rows], time=self.time[:, rows], blocks=self._take_blocks(rows))
 
-    def _select(self, targets: slice | list[int]) -> "Survival":
+    def _select(self, targets: slice | list[int]) -> Survival:
         return replace(self, status=self.status[targets], time=self.time[targets])
 
-    def permuted(self, donors: Ints) -> "Survival":
+    def permuted(self, donors: Ints) -> Survival:
         return replace(self, status=self.status[0][donors], time=self.time[0][donors])
 
     def likelihood(self) -> Cox:

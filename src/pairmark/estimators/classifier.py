@@ -33,7 +33,7 @@ from pairmark.specs.option import parameters_text
 from pairmark.specs.parts import MOST_PAIRS, Adjustment, Multiclass, RuleName, Transform
 
 
-def _is_calibrated(classifier: "RuleClassifier") -> bool:
+def _is_calibrated(classifier: RuleClassifier) -> bool:
     return hasattr(classifier, "model_") and classifier.model_.decision is not None
 
 

@@ -28,7 +28,7 @@ class Bootstrapped:
     """How many panels each sum holds, as a measure can be undefined."""
 
     @classmethod
-    def of(cls, measures: tuple[str, ...], values: Floats) -> "Bootstrapped":
+    def of(cls, measures: tuple[str, ...], values: Floats) -> Bootstrapped:
         """From panels x targets x measures x lanes."""
         defined = ~np.isnan(values)
         variances = defined_variance(values[:, :, 0, 1:], axis=-1)
@@ -36,7 +36,7 @@ class Bootstrapped:
         return cls(measures, values[..., 0].copy(), variances, sums, defined.sum(axis=0, dtype=np.int32))
 
     @classmethod
-    def join(cls, batches: Sequence["Bootstrapped"]) -> "Bootstrapped":
+    def join(cls, batches: Sequence[Bootstrapped]) -> Bootstrapped:
         return cls(
             batches[0].measures,
             np.concatenate([batch.points for batch in batches]),

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,8 +17,6 @@ from pairmark.learners.protocol import Panels, Scorer, Scores, out_of_fold
 from pairmark.measures.named import defined_mean, weighted_mean
 from pairmark.measures.resampling import Resamples
 from pairmark.parallel import Workers
-
-Key = TypeVar("Key", bound=Hashable)
 
 _BLOCKS_KEPT = 8
 _BYTES_KEPT = 2**26
@@ -44,7 +41,7 @@ class Measured:
     """What the covariates alone predict of the held-out rows, where the arm is measured at equal covariates."""
 
     @classmethod
-    def join(cls, batches: Sequence["Measured"]) -> "Measured":
+    def join(cls, batches: Sequence[Measured]) -> Measured:
         if len(batches) == 1:
             return batches[0]
         return cls(
@@ -90,7 +87,7 @@ class Validated:
             held_out[fold.repeat][:, fold.partition.parts == fold.index] = values
         return held_out
 
-    def followed_by(self, later: "Validated | None") -> "Validated":
+    def followed_by(self, later: Validated | None) -> Validated:
         return self if later is None else Validated(self.folds + later.folds, [*self.places, *later.places])
 
     @cached_property
@@ -106,7 +103,7 @@ class Validated:
         return [fold.scores for fold in self.folds if fold.scores]
 
 
-def cross_validate(
+def cross_validate[Key: Hashable](
     arms: Mapping[Key, Arm], folds: Sequence[Fold], workers: Workers, step: str = ""
 ) -> dict[Key, Validated]:
     """Every arm on the same folds. Give the longest arms first, so that the threads finish together."""

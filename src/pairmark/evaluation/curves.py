@@ -22,7 +22,7 @@ class Calibration:
     prevalence: float | None = None
 
     @classmethod
-    def of(cls, is_case: Bools, risks: dict[str, Floats], prevalence: float | None = None) -> "Calibration":
+    def of(cls, is_case: Bools, risks: dict[str, Floats], prevalence: float | None = None) -> Calibration:
         """From each model's repeats x samples. With a `prevalence`, these are risks in such a population."""
         table = pd.concat([calibration_table(is_case, each).assign(model=name) for name, each in risks.items()])
         observed = ["observed", "low", "high"]

@@ -46,7 +46,7 @@ class HeldOut:
     """A fixed model's own way from score to a continuous outcome."""
 
     @classmethod
-    def of(cls, validated: Validated, is_learned: bool, scale: float = 1.0) -> "HeldOut":
+    def of(cls, validated: Validated, is_learned: bool, scale: float = 1.0) -> HeldOut:
         """`scale` puts the folds' scores in the units of the saved model's."""
         cohort, scores = validated.places[0].cohort, validated.held_out_scores()
         folds, calls, splits = np.full(scores.shape[::2], -1), np.zeros(scores.shape[::2], np.intp), []

@@ -19,10 +19,10 @@ class Estimate(NamedTuple):
     high: float
 
     @classmethod
-    def undefined(cls) -> "Estimate":
+    def undefined(cls) -> Estimate:
         return cls(np.nan, np.nan, np.nan)
 
-    def within(self, least: float, most: float) -> "Estimate":
+    def within(self, least: float, most: float) -> Estimate:
         return Estimate(*np.clip(self, least, most).tolist())
 
     def __format__(self, spec: str) -> str:
@@ -102,14 +102,14 @@ def from_resamples(lanes: Floats, cross_validated: bool, rarest: int | None, fol
     if len(replicates) < 2 or np.isnan(estimate):
         return Estimate(estimate, np.nan, np.nan)
     if cross_validated:
-        sampling = replicates.var(ddof=1)
+        sampling = np.asarray(replicates.var(ddof=1))
         variance = float(resampling_variance(sampling, True))
         if folds is not None:
             variance += CROSS_VALIDATION_INFLATION * float(np.fmax(defined_variance(folds) - len(folds) * sampling, 0))
         # Some measures, average precision above all, run high in small folds. The resamples show by how much.
-        unbiased = 2 * estimate - replicates.mean()
+        unbiased = 2 * estimate - float(replicates.mean())
         centres = (estimate, unbiased if rarest is None else min(max(unbiased, 0), 1))
-        intervals = [from_variance(float(centre), variance, len(replicates), rarest) for centre in centres]
+        intervals = [from_variance(centre, variance, len(replicates), rarest) for centre in centres]
         return Estimate(estimate, min(each.low for each in intervals), max(each.high for each in intervals))
     low, high = central(replicates)
     if low == high and estimate in (0, 1) and rarest:

@@ -7,7 +7,7 @@ Besag and Clifford's (1991) sequential p-value, which is exact wherever it stops
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from pairmark.parallel import spans
 from pairmark.randomness import generator
 from pairmark.specs.parts import MOST_DRAWS
 from pairmark.wording import SIGNIFICANCE, Verdict
-
-Key = TypeVar("Key", bound=Hashable)
 
 BORDERLINE_ERRORS = 2.5
 """A verdict is borderline within this many standard errors, of what the seed decides, from the level."""
@@ -103,7 +101,7 @@ class NullTest:
         return float(np.sqrt(np.nan_to_num(np.fmax(variances[0], defined_mean(variances))) / self.by_repeat.shape[1]))
 
 
-def random_feature_test(
+def random_feature_test[Key: Hashable](
     observed: Mapping[Key, Floats],
     panels: Mapping[Key, RandomPanels],
     measure: Callable[[dict[Key, Ints]], Mapping[Key, Floats]],
@@ -129,7 +127,7 @@ def permuted_outcomes(
     ]
 
 
-def permutation_test(
+def permutation_test[Key: Hashable](
     observed: Mapping[Key, Floats],
     outcome: Outcome,
     donors: Callable[[np.random.Generator], Ints],
@@ -146,7 +144,7 @@ def permutation_test(
     return _sequential(observed, draw, draws, None)
 
 
-def _sequential(
+def _sequential[Key: Hashable](
     observed: Mapping[Key, Floats],
     draw: Callable[[Sequence[Key], range], Mapping[Key, Floats]],
     draws: Draws,

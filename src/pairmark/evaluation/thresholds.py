@@ -53,7 +53,7 @@ def decide(is_case: Bools, scores: Floats, points: Floats, threshold: float, is_
     intercept, slope = maximise(likelihood, (scores.reshape(1, 1, -1) - centre) / spread, LIGHT_PENALTY)[0]
     intercept, slope = (intercept - float(log_odds(share)), slope / spread) if slope > 0 else (0.0, 0.0)
     kept = points[at_shares(points, np.r_[1:100, 97.5, 99.5] / 100)]
-    return Decision(threshold, None, kept, intercept - slope * centre, slope, None if is_matched else share)
+    return Decision(threshold, None, kept, float(intercept - slope * centre), slope, None if is_matched else share)
 
 
 def at_prevalence(table: pd.DataFrame, keys: list[str], prevalence: float | None) -> pd.DataFrame:

@@ -36,7 +36,7 @@ class Contents:
     counted: int | None
 
     @classmethod
-    def of(cls, model: PairModel) -> "Contents":
+    def of(cls, model: PairModel) -> Contents:
         checks, compared = _made_up(model)
         calls, program = calls_of(replace(model, line=None), checks.index, compared), program_of(model)
         cells = checks[[each.name for each in program.inputs]].astype(object)

@@ -19,37 +19,37 @@ class Formula:
     """An operation on other formulas, or with `number` a constant, an input or an earlier step."""
 
     operation: str
-    parts: tuple["Formula", ...] = ()
+    parts: tuple[Formula, ...] = ()
     number: float = 0
 
-    def __add__(self, other: "Operand") -> "Formula":
+    def __add__(self, other: Operand) -> Formula:
         return apply("+", self, other)
 
-    def __sub__(self, other: "Operand") -> "Formula":
+    def __sub__(self, other: Operand) -> Formula:
         return apply("-", self, other)
 
-    def __mul__(self, other: "Operand") -> "Formula":
+    def __mul__(self, other: Operand) -> Formula:
         return apply("*", self, other)
 
-    def __truediv__(self, other: "Operand") -> "Formula":
+    def __truediv__(self, other: Operand) -> Formula:
         return apply("/", self, other)
 
-    def __gt__(self, other: "Operand") -> "Formula":
+    def __gt__(self, other: Operand) -> Formula:
         return apply(">", self, other)
 
-    def __and__(self, other: "Formula") -> "Formula":
+    def __and__(self, other: Formula) -> Formula:
         return apply("and", self, other)
 
-    def __or__(self, other: "Formula") -> "Formula":
+    def __or__(self, other: Formula) -> Formula:
         return apply("or", self, other)
 
-    def equals(self, other: "Operand") -> "Formula":
+    def equals(self, other: Operand) -> Formula:
         return apply("==", self, other)
 
-    def choose(self, if_true: "Operand", if_false: "Operand") -> "Formula":
+    def choose(self, if_true: Operand, if_false: Operand) -> Formula:
         return apply("if", self, if_true, if_false)
 
-    def between(self, low: float, high: float) -> "Formula":
+    def between(self, low: float, high: float) -> Formula:
         return apply("min", apply("max", self, low), high)
 
     def written(self, spellings: dict[str, str], leaf: Callable[[str, int], str]) -> str:

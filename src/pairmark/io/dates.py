@@ -76,7 +76,7 @@ def _read(text: str, day_first: bool) -> np.datetime64 | None:
             return np.datetime64(datetime.fromisoformat(text).replace(tzinfo=None), "s")
     try:
         return _as_written(text, day_first)
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         return None
 
 

@@ -152,7 +152,7 @@ class Text:
                 return number
         raise InputError(f"{self.name} has no line {starts[0]}, so it may be cut off. Download it again.")
 
-    def section(self, lines: list[str], start: int, stop: int) -> "Text":
+    def section(self, lines: list[str], start: int, stop: int) -> Text:
         """Some of the lines, as a text of their own."""
         content = "\n".join(lines[start:stop]).encode()
         return Text(self.name, lambda: io.BytesIO(content), "utf-8", "", len(content))

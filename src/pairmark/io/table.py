@@ -63,12 +63,12 @@ class Table:
         columns = {self.header[p]: list(map(cell_text, self.column(p))) for p in positions if self.header[p]}
         return pd.DataFrame(columns, dtype=object)
 
-    def part(self, rows: Rows, positions: list[int]) -> "Table":
+    def part(self, rows: Rows, positions: list[int]) -> Table:
         """A copy of some columns, which does not keep the whole table in memory."""
         cells = self.cells.iloc[:, positions].iloc[rows].copy()
         return Table(self.name, [self.header[p] for p in positions], cells, self.format, self.decimal)
 
-    def rows(self, keep: Bools) -> "Table":
+    def rows(self, keep: Bools) -> Table:
         return replace(self, cells=self.cells if keep.all() else self.cells[keep])
 
     def blank(self, positions: Sequence[int], pattern: str) -> int:

@@ -66,7 +66,7 @@ class Boosting:
     takes_several_classes = False
 
     @classmethod
-    def as_published(cls) -> "Boosting":
+    def as_published(cls) -> Boosting:
         return cls(leaves=31, early_stopping=True, controls_per_case=0, feature_share=1.0, bins=255)
 
     def parameters(self, samples: int, columns: int, seed: int) -> dict[str, object]:

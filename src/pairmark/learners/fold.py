@@ -43,11 +43,11 @@ class Fold:
     """The covariate model, if several folds share one."""
 
     @classmethod
-    def whole(cls, cohort: Cohort, workers: Workers, seed: int = 0, scaling: Scaling | None = None) -> "Fold":
+    def whole(cls, cohort: Cohort, workers: Workers, seed: int = 0, scaling: Scaling | None = None) -> Fold:
         """A fold that trains on everyone."""
         return cls(cohort, Partition(np.ones(len(cohort), np.int8), 1), 0, workers, seed, 0, scaling or Scaling())
 
-    def relabelled(self, outcome: Outcome) -> "Fold":
+    def relabelled(self, outcome: Outcome) -> Fold:
         """The same rows under another outcome of the whole cohort."""
         real = self.real_outcome or self.cohort.outcome
         return replace(self, cohort=replace(self.cohort, outcome=outcome), outcome_memo=Memo(), real_outcome=real)
@@ -127,11 +127,11 @@ class Fold:
         return TrainTest(chosen[:, self.train], chosen[:, self.test])
 
     @property
-    def inner(self) -> Sequence["Fold"]:
+    def inner(self) -> Sequence[Fold]:
         """A cross-validation within the training rows, less any fold that could teach nothing."""
         return self.outcome_memo.get("inner", self._split_again)
 
-    def _split_again(self) -> list["Fold"]:
+    def _split_again(self) -> list[Fold]:
         random = generator(self.seed, "inner folds", self.repeat, self.index)
         parts = np.full(len(self.cohort), -1, np.int8)
         parts[self.train] = self.sampling.inner_parts(self.outcome, random, _INNER_FOLDS)

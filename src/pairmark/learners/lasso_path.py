@@ -124,7 +124,7 @@ def _descend(
             for _ in range(10_000):
                 change = residuals.sum() / total_weight
                 intercept += change
-                largest = total_weight * change * change
+                largest = float(total_weight * change * change)
                 for sample in range(samples):
                     residuals[sample] -= change * weights[sample]
                 for column in range(count):

@@ -106,8 +106,8 @@ class Moments:
             chosen = gather(features, panels.columns)
             grams = chosen @ chosen.swapaxes(1, 2)
         grams -= samples * (slopes @ slopes.swapaxes(1, 2))
-        values, axes = np.linalg.eigh(grams)
-        return np.maximum(values, 0).astype(float), axes
+        found = np.linalg.eigh(grams)
+        return np.maximum(found.eigenvalues, 0).astype(float), found.eigenvectors
 
     def _gram(self) -> Floats:
         features = self.features

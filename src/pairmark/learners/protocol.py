@@ -25,7 +25,7 @@ class Panels:
     targets: slice = field(default_factory=lambda: slice(None))
 
     @classmethod
-    def of_first(cls, features: int, covariates: tuple[str, ...] = ()) -> "Panels":
+    def of_first(cls, features: int, covariates: tuple[str, ...] = ()) -> Panels:
         """One panel: all of a cohort's `features`, or with 0, the covariates alone."""
         return cls(np.arange(features)[None], covariates)
 
@@ -36,7 +36,7 @@ class Panels:
     def size(self) -> int:
         return int(self.columns.shape[1])
 
-    def take(self, span: slice) -> "Panels":
+    def take(self, span: slice) -> Panels:
         return replace(self, columns=self.columns[span])
 
 

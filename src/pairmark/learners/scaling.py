@@ -35,7 +35,7 @@ class TrainTest:
     train: Floats
     test: Floats
 
-    def take(self, columns: Ints) -> "TrainTest":
+    def take(self, columns: Ints) -> TrainTest:
         return TrainTest(gather(self.train, columns), gather(self.test, columns))
 
 

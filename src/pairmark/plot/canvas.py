@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence, Sized
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,6 @@ FULL_WIDTH, HALF_WIDTH = 7.2, 3.6
 SMALL = 8
 
 Place = Literal["best", "upper left", "upper right", "lower left", "lower right"]
-Data = TypeVar("Data")
 
 
 def colour_of(name: str, otherwise: str) -> str:
@@ -108,7 +107,7 @@ def boxes(ax: Axes, samples: Sequence[Floats], colours: Sequence[str], rows: Seq
     ax.vlines(marks[2], places - 0.28, places + 0.28, colors="black", lw=1.1)
 
 
-def require(table: Data | None, figure: str) -> Data:
+def require[Data](table: Data | None, figure: str) -> Data:
     """The data behind a figure, or an error if the result has none."""
     if table is None or (isinstance(table, Sized) and not len(table)):
         raise InputError(f"This result has no {figure} to draw.")

@@ -2,9 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
-
-Function = TypeVar("Function", bound=Callable[..., object])
+from typing import NamedTuple
 
 _PARAMETERS = {
     "ax": "The Axes to draw on. A figure of several panels then draws one. By default, a new figure is made.",
@@ -39,7 +37,9 @@ SWEPT = Example(
 )
 
 
-def figure_of(analyses: str, example: Example | None) -> Callable[[Function], Function]:
+def figure_of[Function: Callable[..., object]](
+    analyses: str, example: Example | None
+) -> Callable[[Function], Function]:
     """Complete the docstring of a figure that draws the results of these `analyses`."""
 
     def document(function: Function) -> Function:

@@ -71,5 +71,5 @@ def sample_quality(result: HasFirstLook, ax: Axes | None = None) -> Figure:
         axis.plot(shown, rows + 0.3, "|", ms=2.5, mew=0.4, color=COLOURS[-1], rasterized=len(shown) > 2000)
         name_rows(axis, [" "] * len(groups) if place else groups, 40)
         axis.set_xlabel(name)
-    axes[0].set_xlim(-0.5, max(105 * look.missing.max(), 10))
+    axes[0].set_xlim(-0.5, max(105 * float(look.missing.max()), 10))
     return figure

@@ -78,7 +78,7 @@ def random_distribution(result: HasRandomSets, ax: Axes | None = None, panel: st
     )
     if among.known is not None and len(among.known):
         ax.plot(among.known, np.zeros(len(among.known)), "|", color=BLUE, ms=14, label="known signatures")
-    ax.set(xlabel=among.measure, ylabel="Random sets", ylim=(0, 1.35 * max(counts.max(), 1)))
+    ax.set(xlabel=among.measure, ylabel="Random sets", ylim=(0, 1.35 * max(int(counts.max()), 1)))
     legend(ax, "upper left")
     return figure
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Concatenate
 
 from pairmark.report.tables import PrintedTable
 from pairmark.wording import Finding
@@ -11,20 +11,17 @@ from pairmark.wording import Finding
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Subject = TypeVar("Subject")
-Options = ParamSpec("Options")
-
 
 @dataclass(frozen=True)
 class Drawing:
     name: str
     caption: str
-    draw: Callable[[], "Figure"]
+    draw: Callable[[], Figure]
 
 
-def drawing(
+def drawing[Subject, **Options](
     caption: str,
-    figure: Callable[Concatenate[Subject, Options], "Figure"],
+    figure: Callable[Concatenate[Subject, Options], Figure],
     result: Subject,
     tag: str = "",
     /,

@@ -61,7 +61,7 @@ def _families_with(characters: frozenset[int]) -> tuple[str, ...]:
                 font_manager.fontManager.addfont(path)
                 families.append(font.family_name)
                 missing -= covered
-        except (OSError, RuntimeError):
+        except OSError, RuntimeError:
             continue
         if not missing:
             break

@@ -118,7 +118,7 @@ class Baseline(HasClinicalTables, Result):
         return self.clinical.by_group
 
     @property
-    def model(self) -> "RuleClassifier | None":
+    def model(self) -> RuleClassifier | None:
         """A lone panel fitted to the training samples, if its score is a weighted sum of its own features."""
         from pairmark.estimators.classifier import as_classifier
 

@@ -32,7 +32,7 @@ class ClinicalTables:
     prevalence: float | None = None
 
     @classmethod
-    def of_panels(cls, panels: Mapping[str, "ClinicalTables"]) -> "ClinicalTables":
+    def of_panels(cls, panels: Mapping[str, ClinicalTables]) -> ClinicalTables:
         """Several panels' tables get a column that names the panel."""
         if len(panels) < 2:
             return next(iter(panels.values()), cls())

@@ -109,11 +109,11 @@ class Discovery(HasClinicalTables, Comparison):
     def rule(self) -> PairModel:
         return self.votes.model
 
-    def with_rule(self, rule: PairModel) -> "Discovery":
+    def with_rule(self, rule: PairModel) -> Discovery:
         return replace(self, votes=replace(self.votes, model=rule))
 
     @property
-    def model(self) -> "RuleClassifier":
+    def model(self) -> RuleClassifier:
         """The chosen rule as a fitted estimator."""
         # Commands need not wait for scikit-learn to be imported.
         from pairmark.estimators.classifier import as_classifier

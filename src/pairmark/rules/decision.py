@@ -20,7 +20,7 @@ class Target(NamedTuple):
     value: float
 
     @classmethod
-    def of(cls, spec: ClinicalSpec) -> "Target | None":
+    def of(cls, spec: ClinicalSpec) -> Target | None:
         if spec.sensitivity is not None:
             return cls("sensitivity", spec.sensitivity)
         return None if spec.specificity is None else cls("specificity", spec.specificity)
@@ -68,7 +68,7 @@ class Decision:
         """The log of how much likelier each margin is in a case than in a control."""
         return self.intercept + self.slope * margins
 
-    def for_use(self, spec: ClinicalSpec) -> "Decision":
+    def for_use(self, spec: ClinicalSpec) -> Decision:
         """With the threshold and the prevalence that the spec asks for, if it does."""
         decision, target = replace(self, prevalence=spec.prevalence or self.prevalence), Target.of(spec)
         if target is None:

@@ -52,7 +52,7 @@ class PairModel:
         outcome: Outcome,
         rules: tuple[Rule, ...],
         residuals: Residuals | None = None,
-    ) -> "PairModel":
+    ) -> PairModel:
         """For some columns of a cohort with these feature names, and the outcome of the training rows."""
         sizes = outcome.counts if outcome.targets == 1 else (outcome.status == 1).sum(axis=1)
         features = tuple(names[column] for column in columns)
@@ -78,11 +78,11 @@ class PairModel:
             self.outcome
         ]
 
-    def first(self, k: int) -> "PairModel":
+    def first(self, k: int) -> PairModel:
         """Each rule cut to its first k pairs."""
         return replace(self, rules=tuple(rule.first(k) for rule in self.rules))
 
-    def of_first_panel(self) -> "PairModel":
+    def of_first_panel(self) -> PairModel:
         return replace(self, rules=tuple(rule.of_first_panel() for rule in self.rules))
 
     def votes(self, compared: Floats) -> Ints:

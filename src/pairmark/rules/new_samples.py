@@ -97,7 +97,7 @@ def _doubt_of_scale(model: PairModel, values: Floats) -> str:
         judged &= np.minimum(model.detected[rule.higher], model.detected[rule.lower]) > 0.9
     ratios = (ratios - rule.low - reach)[:, judged] / reach[judged]
     is_cohort, is_negative = len(values) >= _COHORT_SIZE, np.isfinite(values) & (values < 0)
-    differs = not rule.is_logged and is_cohort and is_negative.mean() > 0.4
+    differs = not rule.is_logged and is_cohort and bool(is_negative.mean() > 0.4)
     if judged.sum() >= 3:
         differs |= bool(np.median(np.abs(ratios)) > (4 if is_cohort else 10))
         differs |= is_cohort and bool(0 < np.median(ratios.std(axis=0)) < 0.15)

@@ -15,7 +15,6 @@ from typing import (
     Literal,
     NamedTuple,
     Self,
-    TypeVar,
     Union,
     cast,
     dataclass_transform,
@@ -26,8 +25,6 @@ from typing import (
 
 from pairmark.errors import InputError
 from pairmark.names import examples
-
-Part = TypeVar("Part", bound="Spec")
 
 
 @dataclass(frozen=True)
@@ -88,7 +85,7 @@ class Spec(_Frozen):
                 raise TypeError(f"{caller}() needs the option {name!r}. {field.option.help}")
         return cls(**options)
 
-    def part(self, spec: type[Part], **changes: object) -> Part:
+    def part[Part: Spec](self, spec: type[Part], **changes: object) -> Part:
         """Another spec, with the options that the two have in common."""
         shared = {field.name for field in fields_of(spec)} & vars(self).keys()
         return spec(**{name: getattr(self, name) for name in shared} | changes)

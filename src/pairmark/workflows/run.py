@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import pandas as pd
 
@@ -25,8 +24,6 @@ from pairmark.results.base import Result
 from pairmark.specs.requests import CohortsSpec, ForceSpec, OutcomeSpec, OutputSpec, ReadingSpec
 from pairmark.workflows.cohorts import read_cohorts
 from pairmark.workflows.inspection import read
-
-Analysis = TypeVar("Analysis", bound=Result)
 
 
 def column(study: Study, name: str) -> pd.Series:
@@ -130,7 +127,7 @@ class Run:
         except PanelNotFoundError as error:
             raise error.explained_by(self._left_out) from None
 
-    def save(self, result: Analysis, outcome_columns: Iterable[str] = ()) -> Analysis:
+    def save[Analysis: Result](self, result: Analysis, outcome_columns: Iterable[str] = ()) -> Analysis:
         """Add what reading found, and write the folder."""
         self._workers.report("Writing the report", 0, 1)
         result = replace(

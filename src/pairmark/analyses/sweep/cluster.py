@@ -18,7 +18,7 @@ _LOST = (KilledWorker, CancelledError, ClosedClientError, OSError)
 
 
 @contextmanager
-def cluster_for(job: Job, scheduler: object) -> Iterator["Cluster"]:
+def cluster_for(job: Job, scheduler: object) -> Iterator[Cluster]:
     """`scheduler` is an address, or a connected Client, which is left open."""
     with ExitStack() as stack:
         client: Any = scheduler

@@ -91,7 +91,7 @@ class FolderStore:
         self.stamp = stamp_of(json.loads((folder / MANIFEST).read_bytes()))
 
     @classmethod
-    def claim(cls, folder: Path, manifest: Manifest, force: bool, names: Sequence[str]) -> "FolderStore":
+    def claim(cls, folder: Path, manifest: Manifest, force: bool, names: Sequence[str]) -> FolderStore:
         """Start a sweep that will write these `names`, or rejoin the one there if inputs and settings are the same."""
         require_room(folder, force, names, stamp=Contents.of(folder).sweep_stamp)
         folder.mkdir(parents=True, exist_ok=True)
@@ -114,7 +114,7 @@ class FolderStore:
         try:
             self.get(piece)
         # A flipped bit in an archive's header can be read as any unsupported feature, such as encryption.
-        except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, LZMAError):
+        except OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, LZMAError:
             return False
         return True
 
@@ -144,7 +144,7 @@ class FolderStore:
             if self.manifest.format_version == 1:
                 return list(stored)
             return list(stored["rows"]) if stored["stamp"].encode() == self._stamp_of(stored["rows"]) else None
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             return None
 
     def put_panels(self, rows: list[PanelRow]) -> None:
