@@ -18,6 +18,7 @@ from pairmark.measures.named import defined_mean, weighted_mean
 from pairmark.measures.resampling import Resamples
 from pairmark.parallel import Workers
 
+_FEWEST_VALUES_FOR_THREADS = 2**15
 _BLOCKS_KEPT = 8
 _BYTES_KEPT = 2**26
 """Folds that are this small in all keep what they worked out, for the next cross-validation on them."""
@@ -133,6 +134,10 @@ def cross_validate[Key: Hashable](
         by_fold = replace(workers, count=1).map(lambda fold: run_fold(fold, workers), folds, step)
     else:
         alone = workers.serial()
+        is_light = all(batch.arm.learner.is_batched and len(batch.arm.panels) == 1 for batch in batches)
+        if is_light and features.values.size < _FEWEST_VALUES_FOR_THREADS:
+            # Such folds are nearly all Python, and threads would only lose time taking turns.
+            workers = replace(workers, count=1)
         by_fold = workers.map(lambda fold: run_fold(replace(fold, workers=alone), alone), folds, step)
     validated = {key: Validated([measured[key] for measured in by_fold], folds) for key in distinct}
     return {key: validated[id(arm)] for key, arm in arms.items()}

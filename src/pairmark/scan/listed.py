@@ -1,5 +1,7 @@
 """Scoring listed pairs one by one: the user's candidates, or every pair of many small panels."""
 
+from typing import Any
+
 import numpy as np
 
 from pairmark.arrays import Floats, Ints
@@ -11,10 +13,12 @@ from pairmark.scan.shortlist import choose_disjoint
 def best_of_listed(ranks: Ranks, weights: Ints, panels: Ints, listed: Ints, chosen: Ints) -> None:
     """Fill `chosen` (panels x pairs x 2) with each panel's best among `listed`, which are rows of two places."""
     by_feature, places = _by_feature(ranks, panels)
-    # Single precision takes twice as many samples at a time, and holds whole numbers up to 2**24.
-    as_floats: Floats = weights.astype(np.float32) if np.abs(weights).sum(axis=1).max() < 2**24 else weights * 1.0
-    places = np.where(panels < 0, -1, places)
-    _choose(by_feature, ranks.missing, weights, as_floats, places, np.ascontiguousarray(listed), chosen)
+    places, listed, sizes = np.where(panels < 0, -1, places), np.ascontiguousarray(listed), np.abs(weights)
+    if sizes.max(initial=0) < 2**15 and sizes.sum(axis=1).max() < 2**31:
+        # Narrow numbers take four times as many samples at a time.
+        _choose(by_feature, ranks.missing, weights, weights.astype(np.int16), np.int32(0), places, listed, chosen)
+    else:
+        _choose(by_feature, ranks.missing, weights, weights.astype(np.float64), 0.0, places, listed, chosen)
 
 
 def oriented_votes(ranks: Ranks, weights: Ints, first: Ints, second: Ints) -> tuple[Ints, Ints]:
@@ -34,14 +38,13 @@ def _by_feature(ranks: Ranks, columns: Ints) -> tuple[Ints, Ints]:
 
 
 @summing_kernel
-def weighted_votes(first: Ints, second: Ints, missing: int, weights: Floats) -> int:
-    """Whole numbers add up exactly as floats, in any order, and vectorise better."""
-    total = zero = weights.dtype.type(0)
+def weighted_votes(first: Ints, second: Ints, missing: int, weights: Floats | Ints, zero: Any) -> int:
+    """Added up in the type of `zero`. Whole numbers under 2**53 add up exactly as floats, in any order."""
+    total, gap = zero, first.dtype.type(missing)
     for sample in range(len(weights)):
-        one, other, weight = first[sample], second[sample], weights[sample]
-        above = weight if (one > other) & (other != missing) else zero
-        below = weight if (one < other) & (one != missing) else zero
-        total += above - below
+        one, other = first[sample], second[sample]
+        vote = np.int16(np.int16((one > other) & (other != gap)) - np.int16((one < other) & (one != gap)))
+        total = type(zero)(total + type(zero)(vote) * type(zero)(weights[sample]))
     return int(total)
 
 
@@ -55,7 +58,7 @@ def rank_sum(ranks: Ints, missing: int, weights: Ints) -> int:
 
 @kernel
 def _choose(
-    ranks: Ints, missing: int, weights: Ints, as_floats: Floats, panels: Ints, listed: Ints, chosen: Ints
+    ranks: Ints, missing: int, weights: Ints, fast: Floats | Ints, zero: Any, panels: Ints, listed: Ints, chosen: Ints
 ) -> None:
     rank_sums = np.empty(len(ranks), np.int64)
     for feature in range(len(ranks) if len(weights) == 1 else 0):
@@ -69,7 +72,7 @@ def _choose(
         for pair in range(len(listed)):
             first, second = panels[panel, listed[pair, 0]], panels[panel, listed[pair, 1]]
             if first >= 0 and second >= 0:
-                entries[count, 0] = abs(weighted_votes(ranks[first], ranks[second], missing, as_floats[row]))
+                entries[count, 0] = abs(weighted_votes(ranks[first], ranks[second], missing, fast[row], zero))
                 entries[count, 1] = abs(rank_sums[first] - rank_sums[second])
                 entries[count, 2], entries[count, 3] = listed[pair, 0], listed[pair, 1]
                 count += 1
@@ -82,7 +85,7 @@ def _vote(ranks: Ints, missing: int, weights: Ints, pairs: Ints, votes: Ints, to
     as_floats = weights.astype(np.float64)
     for pair in range(len(votes)):
         first, second, row = ranks[pairs[0, pair]], ranks[pairs[1, pair]], pair * len(weights) // len(votes)
-        totals[pair] = 2 * weighted_votes(first, second, missing, as_floats[row])
+        totals[pair] = 2 * weighted_votes(first, second, missing, as_floats[row], 0.0)
         if totals[pair] == 0 and rank_sum(first, missing, weights[row]) < rank_sum(second, missing, weights[row]):
             totals[pair] = -1
         if totals[pair] < 0:

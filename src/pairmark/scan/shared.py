@@ -136,7 +136,7 @@ def _limit(shared: Shared, states: Ints, lane: int) -> int:
 def _offer_exactly(shared: Shared, one: int, other: int, lane: int, entries: Ints, state: Ints, floors: Ints) -> None:
     ones, others = shared.by_feature[one], shared.by_feature[other]
     first, second = min(shared.places[one], shared.places[other]), max(shared.places[one], shared.places[other])
-    score = abs(weighted_votes(ones, others, shared.missing, shared.float_weights[lane]))
+    score = abs(weighted_votes(ones, others, shared.missing, shared.float_weights[lane], 0.0))
     if score >= max(state[SCORE], floors[first], floors[second]):
         rank_score = abs(_rank_sum(shared, lane, one) - _rank_sum(shared, lane, other))
         offer(entries, state, floors, score, rank_score, first, second)
