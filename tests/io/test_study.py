@@ -6,7 +6,6 @@ import pytest
 
 from pairmark.errors import InputError
 from pairmark.io import describe_study, files, read_study
-from pairmark.io.formats import delimited
 
 FEATURES = "sample,A,B\ns1,1.5,2\ns2,2.5,3\ns3,3.5,4\n"
 
@@ -75,8 +74,7 @@ def test_utf8_is_not_taken_for_cp1252(write):
     assert read_study(write("sample,A\ns1,\u22121.25\ns2,2\n")).features["A"].tolist() == [-1.25, 2]
 
 
-def test_large_files_keep_ties_between_clean_and_untidy_columns(write, monkeypatch):
-    monkeypatch.setattr(delimited, "_EXACT_BELOW_BYTES", 0)
+def test_ties_are_kept_between_clean_and_untidy_columns(write):
     rows = [f"s{i},{v!r},{v!r}\n" for i, v in enumerate(np.random.default_rng(0).random(200).tolist())]
     values = read_study(write("sample,A,B\n" + "".join(rows) + "last,1,ND\n")).features.iloc[:-1]
     assert (values["A"] == values["B"]).all()

@@ -54,7 +54,7 @@ def cell_text(cell: object) -> str:
 def distinct_texts(column: pd.Series) -> tuple[Ints, list[str]]:
     """Codes into the column's distinct texts, so that each is interpreted once. The last text is blank."""
     codes, cells = pd.factorize(column)
-    return codes, [*map(cell_text, cells), ""]
+    return codes, [*map(cell_text, cells.tolist()), ""]
 
 
 def plain_number(text: str, decimal: str) -> str | None:

@@ -100,7 +100,7 @@ def _interpret(cells: NDArray[np.object_], table: Table) -> tuple[Floats, Bools,
             stray[code] = True
     # The same conversion as the rest of the file had, or equal texts could stop being ties.
     texts = list(written.values())
-    values[list(written)] = list(map(float, texts)) if table.exact else pd.to_numeric(texts)
+    values[list(written)] = list(map(float, texts))
     stray |= np.isinf(values)
     words = np.zeros_like(stray)
     for code in np.flatnonzero(stray).tolist():

@@ -23,7 +23,6 @@ class Table:
     cells: pd.DataFrame
     format: str
     decimal: str | None = None
-    exact: bool = True
     in_memory: bool = False
     reread: Callable[[Hashable], pd.Series] | None = None
     above: list[list[str]] = field(default_factory=list)

@@ -22,8 +22,6 @@ from pairmark.io.table import Table, tidy
 
 # Rarer spellings of missing take the slower path; each one listed here costs time in every column.
 _COMMON_MISSING = ["", "NA", "NaN", "nan", "N/A", "#N/A", "null"]
-# Above this, correctly rounded parsing would double the time. It differs only beyond 15 digits.
-_EXACT_BELOW_BYTES = 2**24
 _PREVIEW_CHARACTERS = 2**18
 _WIDE = 10_000
 _CELLS_PER_CHUNK = 2**23
@@ -57,7 +55,6 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
         width = max(len(header), *map(len, preview[top:]))
         check_cells(text.name, text.size * sum(map(len, preview)) / sum(map(len, lines)))
         decimal = decimal or _find_decimal(body, separator, text.name)
-        exact = text.size < _EXACT_BELOW_BYTES
 
         def parse(**options: Any) -> tuple[pd.DataFrame, int]:
             with _below_header(text, separator, top) as stream:
@@ -82,14 +79,11 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-                # From 3.1, pandas rounds correctly by default and deprecates the option.
-                warnings.filterwarnings("ignore", "The 'float_precision' argument is deprecated")
                 # A converter, because a dtype dict makes pandas rebuild every column.
                 cells, separators = parse(
                     converters={0: str},
                     na_values=_COMMON_MISSING,
                     decimal="," if decimal == "," and separator != "," else ".",
-                    float_precision="round_trip" if exact else None,
                 )
         except pd.errors.ParserError as error:
             if "EOF inside string" in str(error):
@@ -108,7 +102,7 @@ def read_delimited(text: Text, decimal: str | None, separator: str | None = None
 
     header += [""] * (width - len(header))
     kind = "TSV" if separator == "\t" else "CSV"
-    return tidy(Table(text.name, header, cells, kind, decimal, exact, reread=reread, above=described))
+    return tidy(Table(text.name, header, cells, kind, decimal, reread=reread, above=described))
 
 
 def _concatenate(chunks: TextFileReader) -> pd.DataFrame:
