@@ -13,7 +13,6 @@ from pairmark.analyses.sweep.analysis import sweep
 from pairmark.arrays import Floats, Ints
 from pairmark.cohort.binary import classes_of
 from pairmark.cohort.covariates import Covariates
-from pairmark.cohort.table import without_columns
 from pairmark.datasets import KIDNEY_COVARIATES, Biobank, simulate_biobank, simulate_kidney_cohort, simulate_two_pairs
 from pairmark.learners.boosting import Boosting
 from pairmark.learners.final_rule import pair_scores
@@ -100,7 +99,7 @@ def case_studies(request: ReproduceRequest) -> CaseStudies:
     design = {"origin": "independent", "holdout": 0.2, "draws": 100, "bootstraps": 200 if request.quick else 10_000}
     for name, options in _CASE_STUDIES.items():
         spec = request.part(BaselineSpec, learner=_learner(request), panel=biobank.panels[name], **design, **options)
-        X = without_columns(biobank.X, set(biobank.demographics) - set(spec.covariates))
+        X = biobank.X.drop(columns=set(biobank.demographics) - set(spec.covariates))
         studies[name] = baseline(X, biobank.case_studies[name], spec)
     settings = {name: study.settings for name, study in studies.items()}
     return CaseStudies(settings={"seed": request.random_state, **settings}, studies=studies)
@@ -112,7 +111,7 @@ def outcome_sweep(request: ReproduceRequest) -> Sweep:
     spec = request.part(
         SweepSpec, learner=_learner(request), covariates=["age", "sex"], draws=10 if request.quick else 100, holdout=0.2
     )
-    result = sweep(without_columns(biobank.X, set(biobank.demographics) - {"age", "sex"}), biobank.outcomes, spec)
+    result = sweep(biobank.X.drop(columns=set(biobank.demographics) - {"age", "sex"}), biobank.outcomes, spec)
     assert isinstance(result, Sweep)
     return result
 

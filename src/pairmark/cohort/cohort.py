@@ -18,7 +18,7 @@ from pairmark.cohort.labels import align, as_outcome, is_self_evident, label_tex
 from pairmark.cohort.outcome import Outcome
 from pairmark.cohort.relatedness import is_id_name, refuse_repeated_ids, refuse_undeclared
 from pairmark.cohort.sampling import Sampling
-from pairmark.cohort.table import as_table, find_columns, split_table, without_columns
+from pairmark.cohort.table import as_table, find_columns, split_table
 from pairmark.cohort.time_to_event import Survival
 from pairmark.errors import InputError
 from pairmark.memo import Memo
@@ -138,7 +138,7 @@ class DesignLabels:
                 by_role[role] = np.asarray(align(labels, table.index, f"The {role}s"))
         # A lone fit draws nothing at random, so it need not sort its ids.
         labels_read = cls(by_role, table.index if isinstance(spec, SubjectSpec) else None)
-        return without_columns(table, columns.difference(covariates)) if columns else table, labels_read
+        return table.drop(columns=columns.difference(covariates)) if columns else table, labels_read
 
     def lacking(self, covariates: Covariates) -> dict[str, Bools]:
         """For each covariate and label, the samples that lack it."""

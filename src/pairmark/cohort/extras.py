@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pairmark.cohort.labels import label_text
-from pairmark.cohort.table import find_columns, without_columns
+from pairmark.cohort.table import find_columns
 from pairmark.errors import InputError
 from pairmark.names import examples
 from pairmark.specs.option import Spec
@@ -39,8 +39,8 @@ def without_extras(table: pd.DataFrame, extras: pd.DataFrame, kept: Iterable[obj
     """`kept` are columns that have another role too."""
     if extras.columns.empty:
         return table
-    return without_columns(
-        table, set(find_columns(table, extras.columns, "column")) - set(find_columns(table, kept, "column"))
+    return table.drop(
+        columns=set(find_columns(table, extras.columns, "column")) - set(find_columns(table, kept, "column"))
     )
 
 

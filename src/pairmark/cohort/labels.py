@@ -1,7 +1,7 @@
 """Reading what the user gave as `y`: labels of classes, times and events, or measurements."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 from unicodedata import normalize
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from pairmark.arrays import Floats, Ints
+from pairmark.arrays import Bools, Floats, Ints
 from pairmark.cohort.binary import Binary, classes_of
 from pairmark.cohort.continuous import Continuous
 from pairmark.cohort.outcome import Outcome
@@ -152,6 +152,11 @@ def unmasked(values: Any) -> Any:
     return np.ma.filled(values.astype(float if values.dtype.kind in "fiub" else object), np.nan)
 
 
+def is_among(labels: pd.Index, others: Sequence[object] | pd.Index) -> Bools:
+    """`isin`, which for pandas' own type of text takes each of the others through Arrow one by one."""
+    return labels.astype(object).isin(np.asarray(others, dtype=object))
+
+
 def align(values: object, index: pd.Index, what: str) -> PerSample:
     """Put per-sample values in the order of `index`: by id where both have ids, else by position."""
     if not isinstance(values, pd.Series | pd.DataFrame):
@@ -159,7 +164,7 @@ def align(values: object, index: pd.Index, what: str) -> PerSample:
         values = np.asarray(values) if hasattr(values, "__array__") else pd.Series(as_list(values)).to_numpy()
     elif not values.index.equals(index):
         numbered = [ids.equals(pd.RangeIndex(len(ids))) for ids in (values.index, index)]
-        shared = index.isin(values.index).all()
+        shared = is_among(index, values.index).all()
         if not any(numbered):
             if not shared or not values.index.is_unique:
                 raise InputError(

@@ -1,6 +1,6 @@
 """Taking `X` apart into a matrix of features and its covariates."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from pairmark.arrays import Floats
 from pairmark.cohort.covariates import Covariates, as_covariates
-from pairmark.cohort.labels import unmasked
+from pairmark.cohort.labels import is_among, unmasked
 from pairmark.errors import InputError
 from pairmark.names import examples, find_name
 from pairmark.specs.option import as_list
@@ -65,19 +65,11 @@ def split_table(table: pd.DataFrame, covariates: object, categorical: object) ->
     return feature_values(table, features), features, as_covariates(table, names, categories)
 
 
-def without_columns(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
-    """Like `drop`, which in pandas 2 would copy a biobank's whole matrix."""
-    rest = table.copy(deep=False)
-    for name in names:
-        del rest[name]
-    return rest
-
-
 def feature_values(table: pd.DataFrame, features: Sequence[str]) -> Floats:
     """Named columns as floats, in which NaN is missing and -inf is a non-detect."""
-    wanted = table.columns.isin(features)
+    wanted = is_among(table.columns, features)
     if (~wanted).sum() <= _MOST_DELETIONS and table.columns[wanted].tolist() == list(features):
-        chosen = without_columns(table, table.columns[~wanted])
+        chosen = table.drop(columns=table.columns[~wanted])
     else:
         chosen = table[list(features)]
     values = chosen.to_numpy()

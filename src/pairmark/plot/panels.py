@@ -46,7 +46,7 @@ def arms(result: TestedPanels, ax: Axes | None = None, panel: str | None = None)
     """Every arm's AUROC or C: boxes over the random panels, intervals for the rest, and published references."""
     name, summary = _first_panel(result, panel)["panel"], result.summary
     table = summary[(summary["metric"] == result.metric) & summary["panel"].isin(["", name])]
-    is_random = table["arm"].isin(result.draws["arm"]).to_numpy()
+    is_random = table["arm"].isin(result.draws["arm"].unique()).to_numpy()
     colours = [colour_of(arm, GREY) for arm in table["arm"]]
     figure, (ax,) = panels(ax, FULL_WIDTH, 0.9 + 0.27 * len(table) + 0.25 * bool(result.references))
     intervals(ax, table[["estimate", "low", "high"]].mask(np.outer(is_random, [True] * 3)), colours)

@@ -11,7 +11,7 @@ from pairmark.adjust.terms import Category, Numeric, Terms
 from pairmark.arrays import Bools, Floats
 from pairmark.cohort.counts import depths
 from pairmark.cohort.covariates import as_covariates
-from pairmark.cohort.table import feature_values, without_columns
+from pairmark.cohort.table import feature_values
 from pairmark.errors import InputError
 from pairmark.names import examples, match_names
 from pairmark.rules.linear import Linear
@@ -144,7 +144,7 @@ def _require_most_pairs(model: PairModel, present: Bools, zero_filled: Bools, co
 
 
 def _depths(covariates: Sequence[object], expected: int, table: pd.DataFrame) -> Floats:
-    counts = without_columns(table, match_names(covariates, table.columns).values()).select_dtypes("number")
+    counts = table.drop(columns=match_names(covariates, table.columns).values()).select_dtypes("number")
     if not 0.9 * expected <= counts.shape[1] <= 1.1 * expected:
         raise InputError(
             f"The model compares counts per million of a sample's total over {expected:,} features, and the data has "

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pairmark.arrays import Bools
 from pairmark.cohort.dated import outcomes_from_dates
-from pairmark.cohort.labels import continuous, is_self_evident, label_text
+from pairmark.cohort.labels import continuous, is_among, is_self_evident, label_text
 from pairmark.errors import InputError
 from pairmark.io import Study, parse_dates
 from pairmark.io.ids import is_id_heading
@@ -95,14 +95,15 @@ def _members(values: pd.Series, wanted: str) -> Bools:
 
 def _listed_samples(run: Run, table: pd.DataFrame, ids: pd.Index, path: Path) -> Bools:
     """Whether each sample has a row of outcomes. Ids on one side only are recorded."""
-    absent, extra = ids[~ids.isin(table.index)], table.index[~table.index.isin(ids)]
+    is_listed = is_among(ids, table.index)
+    absent, extra = ids[~is_listed], table.index[~is_among(table.index, ids)]
     if 2 * (len(ids) - len(absent)) < min(len(ids), len(table)):
         raise InputError(
             f"The ids in {path.name} ({examples(table.index, 3)}) are not the features' ({examples(ids, 3)})."
         )
     sides = {"not in the outcomes file": absent, "in the outcomes file only": extra}
     run.record(LeftOut("samples", reason, len(ids), tuple(ids)) for reason, ids in sides.items() if len(ids))
-    return ids.isin(table.index)
+    return is_listed
 
 
 def _from_dates(table: pd.DataFrame, moments: list[pd.Series], request: SweepRequest) -> pd.DataFrame:
