@@ -28,6 +28,16 @@ def _exact_score(tiles: Ints, weights: Ints, first: int, second: int) -> int:
 
 
 @kernel
+def _add(
+    ones: Ints, others: Ints, weights: Ints, later: Ints, sums: Ints, row: int, start: int, stop: int, is_strict: bool
+) -> int:
+    """`later` has the total weight from each couple on."""
+    if is_strict:
+        return add_strict_votes(ones, others, weights, sums, row, start, stop, later[start] - later[stop])
+    return add_votes(ones, others, weights, sums, row, start, stop, 0)
+
+
+@kernel
 def scan_meetings(
     layout: Layout, first_meeting: int, last_meeting: int, entries: Ints, state: Ints, floors: Ints
 ) -> None:
@@ -55,15 +65,20 @@ def scan_meetings(
         fill_differences(sums, gap_sums, left * TILE, right * TILE)
         strict = couples if layout.untied[left] or layout.untied[right] else layout.strict_couples
         ones, others = tiles[left], tiles[right]
+        # No strip is given up this early, so they take each block together, while it is in the nearest cache.
+        together = 0
+        while together + COUPLES_PER_BLOCK < pause:
+            stop = together + COUPLES_PER_BLOCK
+            stop = min(stop, strict) if together < strict else stop
+            for row in range(0, TILE, STRIP):
+                _add(ones, others, rounded, later, sums, row, together, stop, together < strict)
+            together = stop
         for row in range(0, TILE, STRIP):
-            done, first_look, is_hopeful = 0, int(pause), True
+            done, first_look, is_hopeful = together, int(pause), True
             while is_hopeful and done < couples:
                 stop = min(first_look if done < first_look else done + stride, done + COUPLES_PER_BLOCK, couples)
-                if done < strict:
-                    stop = min(stop, strict)
-                    largest = add_strict_votes(ones, others, rounded, sums, row, done, stop, later[done] - later[stop])
-                else:
-                    largest = add_votes(ones, others, rounded, sums, row, done, stop, later[done] - later[stop])
+                stop = min(stop, strict) if done < strict else stop
+                largest = _add(ones, others, rounded, later, sums, row, done, stop, done < strict)
                 done, is_hopeful = stop, (largest + remaining[stop]) * step + slack >= state[SCORE]
             if is_hopeful or done > first_look:
                 pause = min(pause + 8 * _CREEP, couples)

@@ -62,28 +62,33 @@ def best_pairs(
     chosen = np.zeros((len(panels), max(1, min(k, panels.shape[1] // 2)), 2), np.int64)
     if candidates is None and panels.shape[1] > _MOST_IN_A_SMALL_PANEL:
         can_share = is_lone and weights.shape[1] <= MOST_SAMPLES and 2 * k <= MOST_DISJOINT
-        passes = spans(len(panels), TOGETHER if can_share else 1)
-        # Threads that share a pass each start their shortlists afresh, which matters where passes are short.
-        if len(passes) > 1 and panels.shape[1] < WIDE:
-            outer, inner = workers, workers.serial()
-        else:
-            outer, inner = workers.serial(), workers
-
-        def scan(span: slice) -> None:
-            columns = panels[span.start, panels[span.start] >= 0]
-            if span.stop - span.start >= _FEWEST_TO_SHARE:
-                _best_by_sharing(ranks, weights[span], columns, inner, chosen[span])
-                return
-            for place in range(span.start, span.stop):
-                _best_by_tiles(ranks, weights[place % len(weights)], columns, inner, chosen[place])
-
-        outer.map(scan, passes)
+        _best_of_large(ranks, weights, panels, TOGETHER if can_share else 1, workers, chosen)
     else:
         listed = np.column_stack(np.triu_indices(panels.shape[1], 1)) if candidates is None else np.sort(candidates)
         best_of_listed(ranks, weights, panels, listed, chosen)
     first, second = (np.maximum(np.take_along_axis(panels, chosen[..., side], axis=1), 0) for side in (0, 1))
     votes, totals = oriented_votes(ranks, weights, first, second)
     return Pairs(first, second, votes, totals / np.maximum(np.abs(weights).sum(axis=1, keepdims=True), 1))
+
+
+def _best_of_large(ranks: Ranks, weights: Ints, panels: Ints, together: int, workers: Workers, chosen: Ints) -> None:
+    """In passes, each of which may serve `together` rows of one and the same panel."""
+    passes = spans(len(panels), together)
+    # Threads that share a pass each start their shortlists afresh, which matters where passes are short.
+    if len(passes) > 1 and panels.shape[1] < WIDE:
+        outer, inner = workers, workers.serial()
+    else:
+        outer, inner = workers.serial(), workers
+
+    def scan(span: slice) -> None:
+        columns = panels[span.start, panels[span.start] >= 0]
+        if span.stop - span.start >= _FEWEST_TO_SHARE:
+            _best_by_sharing(ranks, weights[span], columns, inner, chosen[span])
+        else:
+            for place in range(span.start, span.stop):
+                _best_by_tiles(ranks, weights[place % len(weights)], columns, inner, chosen[place])
+
+    outer.map(scan, passes)
 
 
 def _best_by_tiles(ranks: Ranks, weights: Ints, columns: Ints, workers: Workers, chosen: Ints) -> None:
