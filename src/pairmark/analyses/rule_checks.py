@@ -26,7 +26,7 @@ from pairmark.parallel import spans
 from pairmark.randomness import generator
 from pairmark.results.discovery import RandomSets
 from pairmark.scan.search import WIDE
-from pairmark.scan.shared import TOGETHER
+from pairmark.scan.shared import MOST_SAMPLES, TOGETHER
 
 _TOP_PAIRS = (1, 3, 10)
 """A signal may lie in one strong pair or in many weak ones."""
@@ -46,8 +46,11 @@ def any_signal(rules: PairRules, whole: Fold, permutations: int) -> NullTest | N
     tops = [k for k in _TOP_PAIRS if k <= max(rules.spec.k_choices)] if rules.spec.guards else [1]
     scores = np.empty((1 + permutations, len(contrasts), len(tops)))
     is_wide = len(whole.cohort.features) >= WIDE
-    for rows in spans(len(scores), TOGETHER if is_wide else 4 * TOGETHER):
-        whole.workers.report("Permuting outcomes", rows.start, len(scores))
+    # Short passes are worth sharing out among the threads, but many samples make each outcome large.
+    at_once = TOGETHER if is_wide or len(whole.cohort) > MOST_SAMPLES else 4 * TOGETHER
+    report, whole = whole.workers.report, replace(whole, workers=replace(whole.workers, progress=None))
+    for rows in spans(len(scores), at_once):
+        report("Permuting outcomes", rows.start, len(scores))
         for place, (contrast, shuffle) in enumerate(zip(contrasts, shuffles)):
             # The real outcome comes first.
             numbers = range(max(rows.start - 1, 0), rows.stop - 1)
@@ -60,7 +63,7 @@ def any_signal(rules: PairRules, whole: Fold, permutations: int) -> NullTest | N
         # Where a scan is slow, the first pass can settle that there is no signal.
         if is_wide and not rows.start and test.is_settled:
             break
-    whole.workers.report("Permuting outcomes", len(scores), len(scores))
+    report("Permuting outcomes", len(scores), len(scores))
     return test
 
 
