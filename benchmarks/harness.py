@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +41,20 @@ def timed(job: Callable[[], Any], runs: int = 1) -> tuple[float, Any]:
 
 def timed_fairly(job: Callable[[], Any]) -> tuple[float, Any]:
     """The median of three runs, or one run of a job that takes over a minute."""
-    first, answer = timed(job)
-    return first if first > 60 else statistics.median([first, timed(job)[0], timed(job)[0]]), answer
+    return in_turn(partial(timed, job))[0]
+
+
+def in_turn(*jobs: Callable[[], Any]) -> list[Any]:
+    """Each job's median answer, which starts with its seconds. They take turns, as a shared machine's speed drifts.
+
+    There are three rounds, of which a job that takes over a minute runs only the first.
+    """
+    answers = [[job()] for job in jobs]
+    for _ in range(2):
+        for job, own in zip(jobs, answers):
+            if own[0][0] <= 60:
+                own.append(job())
+    return [sorted(own, key=lambda answer: answer[0])[len(own) // 2] for own in answers]
 
 
 def peer(job: str, x: Any, y: Any, runs: int = 1, **given: Any) -> tuple[float, Any]:
@@ -105,8 +118,7 @@ def command(*arguments: Any, **environment: str) -> tuple[float, float]:
 
 def command_fairly(*arguments: Any, **environment: str) -> tuple[float, float]:
     """The same for the median of three runs, or one run of a command that takes over a minute."""
-    first = command(*arguments, **environment)
-    return first if first[0] > 60 else sorted([first, *(command(*arguments, **environment) for _ in range(2))])[1]
+    return in_turn(partial(command, *arguments, **environment))[0]
 
 
 @contextmanager

@@ -4,25 +4,30 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 import pairmark as pm
-from benchmarks.harness import cohort_folder, command, command_fairly, first_release, row
+from benchmarks.harness import cohort_folder, command, first_release, in_turn, row
 from benchmarks.reading import write_table
 
 _FITS = """
 import statistics, sys, timeit
+import numpy as np
 import pairmark as pm
 
-study = pm.read_study(*sys.argv[1:])
-fit = lambda: pm.KTSPClassifier().fit(study.features, study.samples["ICU_1"])
-print(fit().pairs_["score"][0], statistics.median(timeit.repeat(fit, number=1, repeat=15)))
+X, y = np.load(sys.argv[1]).values()
+fit = lambda: pm.KTSPClassifier().fit(X, y)
+score = fit().pairs_["score"][0]
+print(statistics.median(timeit.repeat(fit, number=1, repeat=int(sys.argv[2]))), score)
 """
 
 
-def _fit(files: list[Path], **environment: str) -> list[float]:
-    """The top score, and the median seconds."""
-    line = [sys.executable, "-c", _FITS, *files]
+def _fit(path: Path, runs: int, **environment: str) -> list[float]:
+    """The median seconds, and the top score."""
+    line = [sys.executable, "-c", _FITS, path, str(runs)]
     return [float(word) for word in subprocess.check_output(line, env=os.environ | environment).split()]
 
 
@@ -35,9 +40,17 @@ def against_first_release() -> None:
             if warm_up:
                 command(*line, folder / "now")
                 command(*line, folder / "earlier", **earlier)
-            ours, memory = command_fairly(*line, folder / "now")
-            theirs, _ = command_fairly(*line, folder / "earlier", **earlier)
+            now, before = (
+                partial(command, *line, folder / "now"),
+                partial(command, *line, folder / "earlier", **earlier),
+            )
+            (ours, memory), (theirs, _) = in_turn(now, before)
             row(f"`pairmark discover` with report, {job}, against 0.1.0", ours, theirs, target, memory)
+
+        def fit(job: str, target: float, X: np.ndarray, y: np.ndarray, runs: int) -> None:
+            np.savez(path := folder / "fit.npz", X, y)
+            ours, theirs = in_turn(partial(_fit, path, runs), partial(_fit, path, runs, **earlier))
+            row(f"Fit, {job}, against 0.1.0", ours[0], theirs[0], target, agrees=np.isclose(ours[1], theirs[1]))
 
         X, y = pm.datasets.simulate_confounded("missing", 60, 80, planted=1.0, random_state=60)
         small = write_table(X.assign(y=y), folder / "small.csv")
@@ -47,7 +60,15 @@ def against_first_release() -> None:
         discover("977 x 698", 1.5, kidney, "--outcome", "advanced", "--covariates", *pm.datasets.KIDNEY_COVARIATES)
 
         files = [cohort_folder("overmyer_covid_rnaseq") / each for each in ("features.csv.gz", "samples.csv")]
-        (score, ours), (earlier_score, theirs) = _fit(files), _fit(files, **earlier)
-        row("Fit, 100 x 19,472 genes, against 0.1.0", ours, theirs, 2, agrees=abs(score - earlier_score) < 1e-9)
+        study, random = pm.read_study(*files), np.random.default_rng(0)
+        fit("100 x 19,472 genes", 2, study.features.to_numpy(), study.samples["ICU_1"].to_numpy(int), 9)
+        for samples, features, runs in ((977, 698, 41), (200, 4000, 15), (500, 20_000, 1)):
+            fit(
+                f"{samples} x {features:,}",
+                1,
+                random.normal(size=(samples, features)),
+                random.random(samples) < 0.3,
+                runs,
+            )
         design = ["--outcome", "ICU_1", "--covariates", "Age_less_than_90", "Gender", "Charlson_score"]
         discover("100 x 19,472 genes", 3, files[0], "--samples", files[1], *design)

@@ -68,7 +68,7 @@ def python_jobs(X: pd.DataFrame, about: pd.DataFrame) -> dict[str, Callable[[], 
         "`baseline`, survival": partial(baseline, survival),
         "`baseline`, matched sets": partial(baseline, y, matched=about["matched"]),
         "`baseline`, ratios": partial(baseline, y, learner="ratios"),
-        "`baseline`, selected by LASSO": partial(baseline, y, origin="this-data", selector="lasso"),
+        "`baseline`, a panel chosen on this data": partial(baseline, y, origin="this-data"),
         "`sweep`, 20 outcomes": partial(pm.sweep, X, _outcomes(about), sizes=[5, 50], covariates=COVARIATES),
     }
 

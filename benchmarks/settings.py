@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import pairmark as pm
-from benchmarks.harness import row, timed_fairly
+from benchmarks.harness import in_turn, row, timed
 
 
 def _study(samples: int, features: int) -> tuple[pd.DataFrame, np.ndarray, np.random.Generator]:
@@ -17,7 +17,8 @@ def _study(samples: int, features: int) -> tuple[pd.DataFrame, np.ndarray, np.ra
 
 
 def _beside(job: str, unusual: Callable[[], object], plain: Callable[[], object], allowed: float) -> None:
-    row(job, timed_fairly(unusual)[0], timed_fairly(plain)[0], 1 / allowed)
+    (ours, _), (reference, _) = in_turn(partial(timed, unusual), partial(timed, plain))
+    row(job, ours, reference, 1 / allowed)
 
 
 def many_pairs() -> None:
