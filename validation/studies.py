@@ -17,7 +17,7 @@ from pairmark.learners.final_rule import pair_rules
 from pairmark.learners.fold import Fold
 from pairmark.learners.ridge import Ridge
 from pairmark.learners.scaling import Scaling
-from pairmark.parallel import Workers
+from pairmark.parallel import Workers, single_threaded_blas
 from pairmark.specs.analyses import FitSpec
 
 COVARIATES = ["age", "sex"]
@@ -116,6 +116,16 @@ def top_score_p_values(
         spec = FitSpec(covariates=COVARIATES)
         cohort = prepare_cohort(X, y, spec)
         p_values.append(any_signal(pair_rules(cohort, spec, adjust), Fold.whole(cohort, Workers(), run), 39).p_value)
+    return np.array(p_values)
+
+
+@single_threaded_blas
+def wide_top_score_p_values(runs: int) -> np.ndarray:
+    """On noise, with the usual 199 permutations, most of which are not made."""
+    p_values, spec = [], FitSpec()
+    for run in range(runs):
+        cohort = prepare_cohort(np.random.default_rng(run).normal(size=(60, 2000)), np.arange(60) % 2, spec)
+        p_values.append(any_signal(pair_rules(cohort, spec, None), Fold.whole(cohort, Workers(), run), 199).p_value)
     return np.array(p_values)
 
 

@@ -40,6 +40,10 @@ def top_score(*arguments: Any) -> dict[str, float]:
     return shares(studies.top_score_p_values(*arguments))
 
 
+def wide_top_score(runs: int) -> dict[str, float]:
+    return shares(studies.wide_top_score_p_values(runs))
+
+
 def panel(origin: str, signal: float, column: str) -> dict[str, float]:
     return shares(studies.panel_p_values(origin, 400, signal)[column])
 
@@ -94,6 +98,7 @@ TABLES: dict[str, dict[str, Callable[[], Any]]] = {
         "Top score, weight, confounded": partial(top_score, "weight", True, 400),
         "Top score, residual, confounded, floored": partial(top_score, "residual", True, 400, 200, "floor"),
         "Top score, residual, confounded, n = 60": partial(top_score, "residual", True, 400, 60),
+        "Top score, 2,000 features, stopping early": partial(wide_top_score, 400),
         "Arbitrary panel against random": partial(panel, "independent", 0.2, "random"),
         "An arbitrary 30 of 100 features": partial(large_panel, 400),
         "Any signal, on noise": partial(panel, "independent", 0, "signal"),

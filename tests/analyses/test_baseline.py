@@ -243,3 +243,17 @@ def test_resampling_by_subject_widens_intervals_for_repeated_samples():
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(pm.InputError, match=message):
         pm.baseline(*cohort(), **{"panel": ["f0"]} | BRIEF | settings)
+
+
+@pytest.mark.parametrize(
+    "design", [{}, {"learner": "ktsp"}, {"origin": "this-data"}, {"sensitivity": 0.8}], ids=lambda design: str(design)
+)
+def test_panels_that_share_a_batch_get_the_numbers_that_each_gets_alone(design):
+    X, y = cohort()
+    panels = {"a": ["f0", "f1", "f5"], "b": ["f6", "f7"], "c": ["f2", "f8", "f9"]}
+    together = pm.baseline(X, y, panel=panels, **BRIEF | design)
+    alone = pm.baseline(X, y, panel={"c": panels["c"]}, **BRIEF | design)
+    for name in ("summary", "training"):
+        found, expected = (getattr(each, name).query("panel == 'c'") for each in (together, alone))
+        assert len(expected)
+        pd.testing.assert_frame_equal(found.reset_index(drop=True), expected.reset_index(drop=True), atol=1e-9)

@@ -133,9 +133,9 @@ def test_in_libreoffice(models, tmp_path, monkeypatch):
         [office, profile, "--headless", "--convert-to", "xlsx", "--outdir", "out", *books], cwd=tmp_path, check=True
     )
     for book in books:
-        assert set(pd.read_excel(tmp_path / "out" / book, "Checks", engine="calamine")["check"]) == {"agrees"}, book
+        assert set(pd.read_excel(tmp_path / "out" / book, "Checks", engine="openpyxl")["check"]) == {"agrees"}, book
     for number, (name, (model, X)) in enumerate(models.items()):
-        found = pd.read_excel(tmp_path / "out" / f"{number}.xlsx", engine="calamine")
+        found = pd.read_excel(tmp_path / "out" / f"{number}.xlsx", engine="openpyxl")
         assert_agrees(name, model, X.head(rows), found["score"], found["prediction"], found.get("risk"))
 
 
