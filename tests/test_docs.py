@@ -62,6 +62,7 @@ CLASSES = [
 def test_each_function_says_what_it_takes_and_returns_and_its_example_runs(public, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = inspect.getdoc(public)
+    assert "\n    ---" not in text
     assert public in CLASSES or text.index("Returns\n") < text.index("Examples\n")
     assert not [
         option for option in inspect.signature(public).parameters if option not in text.split("Parameters\n")[1]

@@ -53,7 +53,7 @@ def _options_of[Function: Callable[..., object]](spec: type[Spec]) -> Callable[[
             for field in fields_of(spec)
         ]
         vars(function)["__signature__"] = signature.replace(parameters=[*signature.parameters.values()][:-1] + options)
-        parameters = parameters_text(spec).replace("\n    ", "\n")
+        parameters = parameters_text(spec)
         data = "".join(f"{name}\n    {_DATA[name]}\n" for name in list(signature.parameters)[:-1])
         parameters = parameters.replace("----------\n", f"----------\n{data}")
         function.__doc__ = (inspect.getdoc(function) or "").replace("Returns\n", f"{parameters}\n\nReturns\n")

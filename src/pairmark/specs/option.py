@@ -179,7 +179,7 @@ def split_setting(text: str, flag: str, form: str) -> tuple[str, str]:
 
 
 def parameters_text(spec: type[Spec], only: Collection[str] | None = None) -> str:
-    """A docstring's section on the spec's options, indented as in a class."""
+    """A docstring's section on the spec's options."""
     lines = ["Parameters", "----------"]
     for field in fields_of(spec):
         if only is None or field.name in only:
@@ -191,7 +191,7 @@ def parameters_text(spec: type[Spec], only: Collection[str] | None = None) -> st
                     " ".join([field.option.help, *choices]), 100, initial_indent="    ", subsequent_indent="    "
                 ),
             ]
-    return "\n    ".join(lines)
+    return "\n".join(lines)
 
 
 def choices_of(field: SpecField) -> tuple[str, ...]:
