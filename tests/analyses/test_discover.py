@@ -13,7 +13,7 @@ BRIEF = {"repeats": 2, "draws": 19, "permutations": 19}
 
 def floored_discoveries(planted, **settings):
     cohorts = (pm.datasets.simulate_confounded("floor", 500, 200, planted, random_state=seed) for seed in range(20))
-    design = BRIEF | {"covariates": COVARIATES, "repeats": 1, "n_jobs": 1}
+    design = BRIEF | {"covariates": COVARIATES, "repeats": 1, "other_rules": False, "n_jobs": 1}
     return [pm.discover(X, y, **design, **settings) for X, y in cohorts]
 
 
@@ -61,7 +61,15 @@ def test_the_audit_equals_pandas():
 
 def test_the_leak_control_catches_plain_residuals_on_floored_data():
     cohorts = [pm.datasets.simulate_confounded("floor", random_state=seed) for seed in range(20)]
-    design = {"covariates": COVARIATES, "folds": 2, "repeats": 1, "draws": 0, "permutations": 0, "n_jobs": 1}
+    design = {
+        "covariates": COVARIATES,
+        "folds": 2,
+        "repeats": 1,
+        "draws": 0,
+        "permutations": 0,
+        "other_rules": False,
+        "n_jobs": 1,
+    }
 
     def controls(guards):
         results = [pm.discover(X, y, guards=guards, **design) for X, y in cohorts]

@@ -31,7 +31,7 @@ def three_classes(samples, planted, confounded, seed=0):
 # A pair adds less to C, and is shown to less often, when age already predicts the hazard.
 @pytest.mark.parametrize(("confounded", "least_power"), [(0, 0.8), (1, 0.3)])
 def test_a_planted_prognostic_pair_is_recovered(confounded, least_power):
-    design = BRIEF | {"covariates": COVARIATES, "k": 1, "repeats": 1, "draws": 0, "n_jobs": 1}
+    design = BRIEF | {"covariates": COVARIATES, "k": 1, "repeats": 1, "draws": 0, "other_rules": False, "n_jobs": 1}
     results = [pm.discover(*followed_up(400, 1.2, confounded, seed), **design) for seed in range(30)]
     assert {result.adjust for result in results} == {"weight"}
     assert np.mean([result.pairs.iloc[0][["higher", "lower"]].tolist() == ["f0", "f1"] for result in results]) >= 0.9
