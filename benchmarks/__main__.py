@@ -7,9 +7,7 @@ import multiprocessing
 from benchmarks.harness import UnavailableError
 
 HOMES = {
-    **dict.fromkeys(
-        ["fit", "other_rules", "cross_validation", "discover", "discover_wide", "lasso", "start_up"], "pairs"
-    ),
+    **dict.fromkeys(["fit", "other_rules", "cross_validation", "discover", "lasso", "start_up"], "pairs"),
     **dict.fromkeys(
         ["bootstraps", "panels", "sweep", "sweep_with_exclusions", "timed_sweep", "boosting", "signature"], "baselines"
     ),

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import pairmark as pm
-from benchmarks.harness import PeakMemory, cohort_folder, command_fairly, peer, row, timed, timed_fairly
+from benchmarks.harness import PeakMemory, command_fairly, peer, row, timed, timed_fairly
 from pairmark.learners.lasso_path import cross_validated_lasso
 from pairmark.parallel import Workers, single_threaded_blas
 from pairmark.specs.parts import RunSpec
@@ -91,18 +91,6 @@ def discover() -> None:
         ours, memory = command_fairly(*line)
     theirs, _ = peer("switchBox", X.drop(columns=KIDNEY), y, 3)
     row("`discover` with report, 977 x 698, against five switchBox fits", ours, 5 * theirs, 1, memory)
-
-
-def discover_wide() -> None:
-    folder = cohort_folder("overmyer_covid_rnaseq")
-    files = [folder / "features.csv.gz", folder / "samples.csv"]
-    with tempfile.TemporaryDirectory() as out:
-        covariates = ["Age_less_than_90", "Gender", "Charlson_score"]
-        line = ["discover", files[0], "--samples", files[1], "--outcome", "ICU_1", "--covariates", *covariates]
-        ours, memory = command_fairly(*line, "--out", out, "--force")
-    study = pm.read_study(*files)
-    theirs, _ = peer("Rgtsp", study.features, study.samples["ICU_1"], 3)
-    row("`discover` with report, 100 x 19,472 genes, against ten Rgtsp fits", ours, 10 * theirs, 1, memory, 1.5)
 
 
 @single_threaded_blas
