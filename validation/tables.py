@@ -98,7 +98,7 @@ TABLES: dict[str, dict[str, Callable[[], Any]]] = {
         "Top score, weight, confounded": partial(top_score, "weight", True, 400),
         "Top score, residual, confounded, floored": partial(top_score, "residual", True, 400, 200, "floor"),
         "Top score, residual, confounded, n = 60": partial(top_score, "residual", True, 400, 60),
-        "Top score, 2,000 features, stopping early": partial(wide_top_score, 400),
+        "Top score, 2,000 features, n = 60, stopping early": partial(wide_top_score, 400),
         "Arbitrary panel against random": partial(panel, "independent", 0.2, "random"),
         "An arbitrary 30 of 100 features": partial(large_panel, 400),
         "Any signal, on noise": partial(panel, "independent", 0, "signal"),
